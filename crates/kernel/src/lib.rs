@@ -1,0 +1,2 @@
+//! What kernels may call.
+#![no_std]

@@ -1,0 +1,1 @@
+//! offload-rt as a C library.

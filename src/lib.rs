@@ -1,0 +1,1 @@
+//! GPU offload for stock Rust.
