@@ -1,1 +1,5 @@
 //! GPU offload for stock Rust.
+
+#![deny(unsafe_code)]
+
+mod config;
