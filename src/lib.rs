@@ -3,3 +3,5 @@
 #![deny(unsafe_code)]
 
 mod config;
+
+pub mod image;
