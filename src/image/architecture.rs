@@ -86,7 +86,6 @@ const GENERIC_PROCESSORS: &[(&str, &[(u16, u16)])] = &[
     ("gfx10-3-generic", &[(0x1030, 0x1036)]),
     ("gfx11-generic", &[(0x1100, 0x1103), (0x1150, 0x1153)]),
     ("gfx12-generic", &[(0x1200, 0x1201)]),
-    ("gfx12-5-generic", &[(0x1250, 0x1251)]),
 ];
 
 impl Architecture {
@@ -121,7 +120,7 @@ impl Architecture {
         self.xnack
     }
 
-    fn nvidia(name: &str) -> Option<Self> {
+    pub(super) fn nvidia(name: &str) -> Option<Self> {
         let version = name.strip_prefix("sm").or(name.strip_prefix("compute"))?;
         let version = version.strip_prefix(['_', '-']).unwrap_or(version);
         let (digits, suffix) = version.split_at(version.trim_end_matches(['a', 'f']).len());
@@ -140,7 +139,7 @@ impl Architecture {
         })
     }
 
-    fn amd(name: &str) -> Option<Self> {
+    pub(super) fn amd(name: &str) -> Option<Self> {
         let mut parts = name.split(':');
         let processor = parts.next()?.replace('_', "-");
         let mut architecture = Self {

@@ -1,0 +1,141 @@
+//! Tells the formats apart, and finds the images in a file.
+
+use object::elf::{EM_AMDGPU, EM_CUDA};
+
+use super::elf::{self, Elf};
+use super::error::{ImageError, Result};
+use super::{Image, MAX_BYTES, code_object, container, cubin, ptx};
+
+/// An image, or why something stored as one cannot be used.
+pub type Entry<'a> = std::result::Result<Image<'a>, ImageError>;
+
+/// Where `#[kernels]` and LLVM's tools put containers in a host program.
+const SECTIONS: [&[u8]; 2] = [b"offload_rt_images", b".llvm.offloading"];
+
+const GIVE_AN_IMAGE: &str = "give PTX (nvcc -ptx), a cubin (nvcc -cubin), an AMD code object \
+    (hipcc --genco --no-gpu-bundle-output) or an LLVM offload container";
+const FROM_HOST_PROGRAM: &str = "give the device code itself; `cargo offload inspect` lists the \
+    images inside a Linux program, and `image::find_embedded` reads them";
+const FROM_BUNDLE: &str = "build with `hipcc --genco --no-gpu-bundle-output`, or take the code \
+    object out with `clang-offload-bundler --unbundle`";
+const FROM_BITCODE: &str = "compile it first: `llc -mcpu=sm_80` gives PTX, and \
+    `clang --target=amdgcn-amd-amdhsa -mcpu=gfx942` a code object";
+const FROM_FATBIN: &str = "build with `nvcc -ptx` or `nvcc -cubin`, or take the images out with \
+    `cuobjdump -xelf all` or `cuobjdump -xptx all`";
+
+/// What people mistake for an image: its first bytes, its name and the way out.
+const LOOKALIKES: &[(&[u8], &str, &str)] = &[
+    (b"\x50\xed\x55\xba", "a CUDA fatbin", FROM_FATBIN),
+    (b"BC\xc0\xde", "LLVM bitcode", FROM_BITCODE),
+    (b"\xde\xc0\x17\x0b", "LLVM bitcode", FROM_BITCODE),
+    (b"; ModuleID", "LLVM IR", FROM_BITCODE),
+    (
+        b"__CLANG_OFFLOAD_BUNDLE__",
+        "a clang offload bundle",
+        FROM_BUNDLE,
+    ),
+    (b"CCOB", "a compressed clang offload bundle", FROM_BUNDLE),
+    (b"\x03\x02\x23\x07", "SPIR-V", GIVE_AN_IMAGE),
+    (b"!<arch>\n", "a static library", GIVE_AN_IMAGE),
+    (b"MZ", "a Windows program", FROM_HOST_PROGRAM),
+    (b"\xcf\xfa\xed\xfe", "a macOS program", FROM_HOST_PROGRAM),
+    (b"\xff\xfe", "UTF-16 text", "save the PTX as ASCII or UTF-8"),
+    (b"\xfe\xff", "UTF-16 text", "save the PTX as ASCII or UTF-8"),
+];
+
+/// Reads PTX, a cubin, an AMD code object, or any number of offload containers laid end to end.
+///
+/// A container's entries of other kinds, such as bitcode, are left out.
+///
+/// # Errors
+///
+/// If an image is damaged or too large, or if there is none: the result is never empty.
+pub fn read(bytes: &[u8]) -> Result<Vec<Image<'_>>> {
+    usable(entries(bytes)?)
+}
+
+/// Reads the images that an ELF program, library or object file carries, if any.
+///
+/// # Errors
+///
+/// If `program` is not a 64-bit little-endian ELF file, if an image is damaged or too large, or if
+/// it carries device code of which none is usable.
+pub fn find_embedded(program: &[u8]) -> Result<Vec<Image<'_>>> {
+    usable(embedded_entries(program)?)
+}
+
+/// Lists all the device code in a file that [`read`] or [`find_embedded`] takes, usable or not.
+///
+/// # Errors
+///
+/// If the file is of neither kind, or its own structure is damaged.
+pub fn list(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
+    match elf::machine(bytes) {
+        None | Some(EM_CUDA | EM_AMDGPU) => entries(bytes),
+        Some(_) => embedded_entries(bytes),
+    }
+}
+
+fn entries(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
+    if bytes.starts_with(&container::MAGIC) {
+        container::read_all(bytes)
+    } else {
+        Ok(vec![Ok(read_bare(bytes)?)])
+    }
+}
+
+fn embedded_entries(program: &[u8]) -> Result<Vec<Entry<'_>>> {
+    let elf = Elf::parse("ELF file", program)?;
+    let mut entries = Vec::new();
+    for section in elf.sections() {
+        if SECTIONS.contains(&elf.section_name(section)?) {
+            entries.extend(container::read_all(elf.section_data(section)?)?);
+        }
+    }
+    Ok(entries)
+}
+
+/// Passes over foreign entries, unless they are all there is. Damage is never passed over.
+fn usable(entries: Vec<Entry<'_>>) -> Result<Vec<Image<'_>>> {
+    let any_usable = entries.iter().any(Entry::is_ok);
+    let is_foreign = |entry: &Entry| matches!(entry, Err(ImageError::Unsupported { .. }));
+    entries
+        .into_iter()
+        .filter(|entry| !(any_usable && is_foreign(entry)))
+        .collect()
+}
+
+/// Reads one image that is in no container.
+pub(super) fn read_bare(bytes: &[u8]) -> Entry<'_> {
+    ImageError::check_size("the image", bytes.len(), MAX_BYTES)?;
+    let image = match elf::machine(bytes) {
+        Some(EM_CUDA) => cubin::read(bytes)?,
+        Some(EM_AMDGPU) => code_object::read(bytes)?,
+        Some(_) => {
+            return Err(ImageError::unsupported(
+                "host code as a GPU image",
+                FROM_HOST_PROGRAM,
+            ));
+        }
+        None if ptx::is_ptx(bytes) => ptx::read(bytes)?,
+        None => return Err(not_an_image(bytes)),
+    };
+    for kernel in &image.kernels {
+        kernel.check_params(image.format)?;
+    }
+    Ok(image)
+}
+
+fn not_an_image(bytes: &[u8]) -> ImageError {
+    match LOOKALIKES
+        .iter()
+        .find(|(magic, ..)| bytes.starts_with(magic))
+    {
+        Some(&(_, found, remedy)) => ImageError::unsupported(found, remedy),
+        None if bytes.is_empty() => ImageError::unsupported("an empty image", GIVE_AN_IMAGE),
+        None => {
+            let start = bytes[..bytes.len().min(16)].escape_ascii();
+            ImageError::unsupported(format!("data that starts with \"{start}\""), GIVE_AN_IMAGE)
+        }
+    }
+}

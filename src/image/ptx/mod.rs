@@ -1,0 +1,59 @@
+//! Reads PTX: its target, its kernels, and enough of their code to bound their [`Behaviour`].
+//!
+//! [`Behaviour`]: super::Behaviour
+
+mod body;
+mod calls;
+mod flow;
+mod lexer;
+mod module;
+mod variable;
+
+use super::budget::Budget;
+use super::error::{ImageError, Result};
+use super::{Behaviour, Format, Image, KernelEntry};
+use lexer::Lexer;
+use module::Module;
+
+pub(super) fn is_ptx(bytes: &[u8]) -> bool {
+    Lexer::new(text(bytes)).peek() == b".version"
+}
+
+pub(super) fn read(bytes: &[u8]) -> Result<Image<'_>> {
+    let text = text(bytes);
+    if text.contains(&0) {
+        let reason = "it has a NUL byte, at which the driver would stop reading";
+        return Err(ImageError::malformed(Format::Ptx.name(), reason));
+    }
+    let module = Module::parse(Lexer::new(text))?;
+    Ok(Image {
+        format: Format::Ptx,
+        version: module.version,
+        bytes: text,
+        kernels: kernels(&module, &Budget::new(Format::Ptx.name(), text))?,
+        undefined_symbols: module.undefined_symbols(),
+        architecture: module.target,
+        notes: Vec::new(),
+    })
+}
+
+/// Without the byte-order mark that editors add and the NULs that C strings end in.
+fn text(bytes: &[u8]) -> &[u8] {
+    let text = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    &text[..text
+        .iter()
+        .rposition(|&byte| byte != 0)
+        .map_or(0, |last| last + 1)]
+}
+
+fn kernels(module: &Module, budget: &Budget) -> Result<Vec<KernelEntry>> {
+    let behaviours = calls::behaviours(&module.functions);
+    let complete = |(function, kernel): &(usize, KernelEntry)| {
+        Ok(KernelEntry {
+            static_shared_bytes: calls::shared_bytes(module, *function, budget)?,
+            behaviour: Some(behaviours[*function].unwrap_or(Behaviour::WORST)),
+            ..kernel.clone()
+        })
+    };
+    module.kernels.iter().map(complete).collect()
+}
