@@ -3,5 +3,10 @@
 #![deny(unsafe_code)]
 
 mod config;
+#[allow(dead_code, unused_imports)]
+mod loader;
+#[allow(dead_code)]
+mod sys;
 
 pub mod image;
+pub use loader::raw;

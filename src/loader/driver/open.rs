@@ -1,0 +1,63 @@
+//! Finds a driver's library.
+
+use std::path::{Path, PathBuf};
+
+use crate::loader::os::{Binding, SharedObject};
+
+pub(super) struct DriverFile {
+    pub object: SharedObject,
+    /// The name or path that was given to the loader.
+    pub opened_as: PathBuf,
+    /// The file that it mapped.
+    pub path: PathBuf,
+}
+
+impl DriverFile {
+    /// Tries `NAME.1` through the loader and in `folders`, then `NAME`. An error is the loader's words.
+    ///
+    /// The versioned name comes first because it is the driver's own: the plain one is often a stub.
+    pub fn open(name: &str, entry_point: &str, folders: &[PathBuf]) -> Result<Self, String> {
+        let versioned = format!("{name}.1");
+        let in_folders = folders
+            .iter()
+            .map(|folder| folder.join(&versioned))
+            .filter(|file| file.exists());
+        let mut errors = Vec::new();
+        for opened_as in [versioned.clone().into()]
+            .into_iter()
+            .chain(in_folders)
+            .chain([name.into()])
+        {
+            match SharedObject::open(&opened_as, Binding::Lazy) {
+                Ok(object) => {
+                    let path = object
+                        .file_defining(entry_point)
+                        .unwrap_or_else(|| opened_as.clone());
+                    return Ok(Self {
+                        object,
+                        opened_as,
+                        path,
+                    });
+                }
+                Err(error) => errors.push(error),
+            }
+        }
+        // That the plain name is missing too says nothing new.
+        errors.retain(|error| !error.starts_with(&format!("{name}: ")));
+        errors.dedup();
+        Err(errors.join("; "))
+    }
+
+    pub fn has_plain_name(&self) -> bool {
+        self.opened_as
+            .extension()
+            .is_some_and(|extension| extension == "so")
+    }
+
+    /// Its folder, if the loader does not look there.
+    pub fn unlisted_folder(&self) -> Option<&Path> {
+        self.opened_as
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+    }
+}

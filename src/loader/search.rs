@@ -1,0 +1,173 @@
+//! Goes through the places in order and opens the first usable liboffload.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::path::{self, PathBuf};
+use std::sync::OnceLock;
+
+use super::error::{LoadError, Refusal};
+use super::identify::{Identity, identify};
+use super::library::Library;
+use super::places::{self, Place};
+use super::version::Version;
+use crate::config;
+
+/// The path given in code. The search settles it as `None` if there is none by then.
+static PATH_IN_CODE: OnceLock<Option<PathBuf>> = OnceLock::new();
+
+/// A file that the search considers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Candidate {
+    /// The file.
+    pub path: PathBuf,
+    /// Where it was found.
+    pub place: Place,
+    /// Its version, or why it is not used.
+    pub verdict: Result<Version, Refusal>,
+}
+
+/// What the search passed over. Some reasons only show when a file is opened.
+static PASSED_OVER: OnceLock<Vec<Candidate>> = OnceLock::new();
+
+/// A file and what reading it showed.
+struct Inspected {
+    path: PathBuf,
+    place: Place,
+    identity: Result<Identity, Refusal>,
+}
+
+pub(super) fn set_path_in_code(path: PathBuf) -> Result<(), LoadError> {
+    PATH_IN_CODE
+        .set(Some(path))
+        .map_err(|_| LoadError::AlreadySearched)
+}
+
+pub(super) fn has_override() -> bool {
+    settled_override().is_some()
+}
+
+fn settled_override() -> Option<(Place, PathBuf)> {
+    PATH_IN_CODE.get_or_init(|| None);
+    current_override()
+}
+
+fn current_override() -> Option<(Place, PathBuf)> {
+    match PATH_IN_CODE.get() {
+        Some(Some(path)) => Some((Place::Code, path.clone())),
+        _ => config::library().map(|path| (Place::Variable, path)),
+    }
+}
+
+pub(super) fn open_first_usable() -> Result<Library, LoadError> {
+    if !super::os::IS_SUPPORTED {
+        return Err(LoadError::UnsupportedSystem);
+    }
+    match settled_override() {
+        Some((place, path)) => open_first(inspect_override(place, path).into_iter())
+            .map_err(|candidates| LoadError::Override { place, candidates }),
+        None => {
+            open_first(inspect_usual()).map_err(|candidates| LoadError::NotFound { candidates })
+        }
+    }
+}
+
+/// Every candidate in every place, in the order of the search. Opens none of them.
+pub(super) fn candidates() -> Vec<Candidate> {
+    let named = current_override().map(|(place, path)| inspect_override(place, path));
+    let failed = PASSED_OVER.get().map_or(&[][..], Vec::as_slice);
+    let judge = |Inspected {
+                     path,
+                     place,
+                     identity,
+                 }| {
+        let verdict = match failed.iter().find(|candidate| candidate.path == path) {
+            Some(candidate) => candidate.verdict.clone(),
+            None => identity.map(|identity| identity.version),
+        };
+        Candidate {
+            path,
+            place,
+            verdict,
+        }
+    };
+    named
+        .into_iter()
+        .flatten()
+        .chain(inspect_usual())
+        .map(judge)
+        .collect()
+}
+
+fn open_first(inspected: impl Iterator<Item = Inspected>) -> Result<Library, Vec<Candidate>> {
+    let mut refused = Vec::new();
+    let mut library = None;
+    for Inspected {
+        path,
+        place,
+        identity,
+    } in inspected
+    {
+        match identity.and_then(|identity| Library::open(&path, &identity)) {
+            Ok(opened) => {
+                log::debug!("using {} (LLVM {})", path.display(), opened.version());
+                library = Some(opened);
+                break;
+            }
+            Err(refusal) => {
+                log::debug!("passing over {}: {refusal}", path.display());
+                refused.push(Candidate {
+                    path,
+                    place,
+                    verdict: Err(refusal),
+                });
+            }
+        }
+    }
+    PASSED_OVER.get_or_init(|| refused.clone());
+    library.ok_or(refused)
+}
+
+fn inspect_override(place: Place, path: PathBuf) -> Vec<Inspected> {
+    // The system's loader would search for a bare name, where the user means this file.
+    let path = path::absolute(&path).unwrap_or(path);
+    let files = if path.is_dir() {
+        places::files_in(&path)
+    } else {
+        vec![path.clone()]
+    };
+    if files.is_empty() {
+        return vec![Inspected {
+            path,
+            place,
+            identity: Err(Refusal::EmptyFolder),
+        }];
+    }
+    inspect(place, files, &mut HashSet::new())
+}
+
+/// Looks at a place only when the ones before it are used up.
+fn inspect_usual() -> impl Iterator<Item = Inspected> {
+    let mut seen = HashSet::new();
+    Place::USUAL
+        .into_iter()
+        .flat_map(move |place| inspect(place, place.files(), &mut seen))
+}
+
+/// Newest supported release first. A file that is known under another name is left out.
+fn inspect(place: Place, files: Vec<PathBuf>, seen: &mut HashSet<PathBuf>) -> Vec<Inspected> {
+    let inspect = |path: PathBuf| Inspected {
+        identity: identify(&path),
+        path,
+        place,
+    };
+    let mut inspected: Vec<_> = files.into_iter().map(inspect).collect();
+    inspected
+        .sort_by_key(|file| Reverse(file.identity.as_ref().ok().map(|identity| identity.version)));
+    inspected.retain(|file| match &file.identity {
+        Ok(identity) => seen.insert(identity.real_path.clone()),
+        // It may be refused for its name alone, which must not count against the file's other names.
+        Err(_) => seen.insert(file.path.clone()),
+    });
+    inspected
+}

@@ -1,0 +1,70 @@
+//! LLVM versions, and which of them are supported.
+
+use std::fmt;
+
+use super::error::Refusal;
+use crate::sys::{RELEASES, Release};
+
+/// An LLVM version, as far as it is known. Displays as `22.1.8`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    /// The release, which decides the interface.
+    pub major: u32,
+    /// 1 on a release branch, and 0 in snapshots of LLVM's main branch.
+    pub minor: Option<u32>,
+    /// Known once the library is open, unless LLVM is linked into it statically.
+    pub patch: Option<u32>,
+}
+
+impl Version {
+    pub(super) fn of_major(major: u32) -> Self {
+        Self {
+            major,
+            minor: None,
+            patch: None,
+        }
+    }
+
+    /// Reads names such as `libLLVM.so.22.1`, `libLLVM.so.22.0git` and `libLLVM.so.23.1-rust-1.100.0`.
+    pub(super) fn in_file_name(name: &str) -> Option<Self> {
+        let (_, suffix) = name.split_once(".so.")?;
+        let numbers = suffix
+            .split(|c: char| c != '.' && !c.is_ascii_digit())
+            .next()?;
+        let mut numbers = numbers.split('.').map(|number| number.parse().ok());
+        let major = numbers.next()??;
+        Some(Self {
+            major,
+            minor: numbers.next().flatten(),
+            patch: None,
+        })
+    }
+
+    /// The supported release that this is a version of.
+    pub(super) fn release(self) -> Result<&'static Release, Refusal> {
+        if self.major < RELEASES[0].major {
+            return Err(Refusal::TooOld(self));
+        }
+        if self.minor == Some(0) {
+            return Err(Refusal::Snapshot(self));
+        }
+        let known = RELEASES
+            .into_iter()
+            .find(|release| release.major == self.major);
+        known.ok_or(Refusal::TooNew(self))
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}", self.major)?;
+        let mut rest = self.minor.iter().chain(&self.patch);
+        rest.try_for_each(|number| write!(f, ".{number}"))
+    }
+}
+
+/// "LLVM 21, 22 or 23".
+pub(super) fn supported() -> String {
+    let [older @ .., newest] = RELEASES.map(|release| release.major.to_string());
+    format!("LLVM {} or {newest}", older.join(", "))
+}
