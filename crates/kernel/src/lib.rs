@@ -3,11 +3,82 @@
 //! Programs reach this crate through `offload_rt::kernel`. The other modules are what the macros, the runtime and
 //! `cargo offload` have to agree on.
 #![no_std]
+#![cfg_attr(
+    any(target_arch = "nvptx64", target_arch = "amdgpu"),
+    feature(core_intrinsics, repr_simd, rustc_attrs),
+    allow(internal_features)
+)]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    feature(
+        abi_unadjusted,
+        asm_experimental_arch,
+        link_llvm_intrinsics,
+        stdarch_nvptx
+    )
+)]
+#![cfg_attr(target_arch = "amdgpu", feature(gpu_intrinsics, stdarch_amdgpu))]
 
-#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
-pub mod cpu;
+core::cfg_select! {
+    any(target_arch = "nvptx64", target_arch = "amdgpu") => {
+        mod gpu;
+        use gpu::target;
+    }
+    _ => {
+        extern crate std;
+        pub mod cpu;
+        use cpu::target;
+    }
+}
+
+mod atomic;
+mod disjoint;
+mod float;
+mod index;
 mod plain;
 pub mod report;
+mod shared;
 pub mod symbol;
+mod sync;
 
 pub use plain::{AnyBits, Element, Plain};
+
+/// The unstable features that the macros' output needs in a crate compiled for a GPU.
+pub const DEVICE_FEATURES: &[&str] = &["abi_gpu_kernel", "simd_ffi"];
+
+/// Everything that kernel code may call.
+pub mod kernel {
+    pub use core::sync::atomic::{
+        AtomicI32, AtomicI64, AtomicU32, AtomicU64, AtomicUsize, Ordering,
+    };
+
+    pub use crate::atomic::{AtomicF32, AtomicF64, ordered};
+    pub use crate::disjoint::{D1, D2, Disjoint, DisjointIter};
+    pub use crate::float::Float;
+    pub use crate::index::{
+        block_dim_x, block_dim_y, block_dim_z, block_idx_x, block_idx_y, block_idx_z, global_dim_x,
+        global_dim_y, global_dim_z, global_idx_x, global_idx_y, global_idx_z, grid_dim_x,
+        grid_dim_y, grid_dim_z, linear_thread_count, linear_thread_idx, thread_idx_x, thread_idx_y,
+        thread_idx_z,
+    };
+    pub use crate::plain::{AnyBits, Atomic, Element, Plain};
+    pub use crate::shared::{Shared, dynamic_shared};
+    pub use crate::sync::{
+        Shuffle, lane_id, shuffle, shuffle_down, shuffle_up, shuffle_xor, sync_threads, warp_size,
+    };
+}
+
+/// What the macros' output calls. Not part of the public interface.
+#[doc(hidden)]
+pub mod __private {
+    #[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+    pub use crate::cpu;
+    pub use crate::disjoint::Undivided;
+    #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
+    pub use crate::gpu::entry as gpu;
+    pub use crate::index::Position;
+    pub use crate::plain::{is_scalar, portable_align};
+    pub use crate::report::PanicReport;
+    pub use crate::shared::{shared_align, shared_at};
+    pub use crate::symbol::Symbol;
+}

@@ -2,6 +2,11 @@
 
 use core::sync::atomic;
 
+use crate::atomic::{AtomicF32, AtomicF64};
+
+/// The most bytes that a kernel takes by value in one parameter.
+const MAX_VALUE_BYTES: usize = 1024;
+
 /// Data that means the same on the host and on every device, so that copying its bytes moves it.
 ///
 /// Numbers, `bool`, `char` and arrays of plain data are plain. So is a struct of plain fields with `#[repr(C)]` and
@@ -21,6 +26,10 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
     /// The strictest alignment that any target gives the type.
     #[doc(hidden)]
     const PORTABLE_ALIGN: usize = align_of::<Self>();
+
+    /// Whether the type is a number, `bool` or `char`.
+    #[doc(hidden)]
+    const SCALAR: bool = false;
 }
 
 /// What a kernel may borrow: [`Plain`] data, atomics, and arrays of atomics.
@@ -53,6 +62,13 @@ pub unsafe trait Element: Send + Sync + Sized + 'static {
 )]
 pub unsafe trait AnyBits: Send + Sync + Sized + 'static {}
 
+/// Types that threads may change through a shared reference.
+///
+/// # Safety
+///
+/// Every access that a shared reference allows is atomic, and the type is not [`Plain`].
+pub unsafe trait Atomic: Element {}
+
 #[diagnostic::do_not_recommend]
 // SAFETY: `Plain` promises all that `Element` does, and rules out interior mutability.
 unsafe impl<T: Plain> Element for T {
@@ -72,6 +88,7 @@ macro_rules! plain {
         // SAFETY: a scalar whose zero is valid. GPUs have 64-bit pointers, like the hosts that drive them.
         unsafe impl Plain for $type {
             const PORTABLE_ALIGN: usize = size_of::<Self>();
+            const SCALAR: bool = true;
         }
     )*};
 }
@@ -82,6 +99,8 @@ macro_rules! atomic {
         unsafe impl Element for $type {
             const ATOMIC: bool = true;
         }
+        // SAFETY: it is an atomic.
+        unsafe impl Atomic for $type {}
         // SAFETY: an array is its elements and nothing else.
         unsafe impl<const N: usize> Element for [$type; N] {
             const ATOMIC: bool = true;
@@ -102,8 +121,38 @@ macro_rules! numbers {
 plain!(bool, char);
 numbers!(plain: u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
 atomic!(atomic::AtomicBool);
+numbers!(atomic: AtomicF32, AtomicF64);
 numbers!(atomic: atomic::AtomicU8, atomic::AtomicU16, atomic::AtomicU32, atomic::AtomicU64, atomic::AtomicUsize);
 numbers!(atomic: atomic::AtomicI8, atomic::AtomicI16, atomic::AtomicI32, atomic::AtomicI64, atomic::AtomicIsize);
 
 // SAFETY: it has no bytes.
 unsafe impl Plain for () {}
+
+/// Whether a parameter taken by value is a scalar. Fails to compile for a type that cannot be taken by value.
+pub const fn is_scalar<T: Plain>() -> bool {
+    assert!(
+        size_of::<T>() <= MAX_VALUE_BYTES,
+        "a kernel takes at most 1024 bytes by value in one parameter: take a reference instead"
+    );
+    T::SCALAR
+}
+
+/// The portable alignment of a struct, from its size and each field's offset and portable alignment.
+///
+/// Fails to compile where a target lays the struct out differently: AMD aligns 128-bit integers to 8 bytes.
+pub const fn portable_align<T>(mut fields: &[(usize, usize)]) -> usize {
+    let mut strictest = align_of::<T>();
+    let mut is_portable = true;
+    while let [(offset, align), rest @ ..] = fields {
+        is_portable &= offset.is_multiple_of(*align);
+        if *align > strictest {
+            strictest = *align;
+        }
+        fields = rest;
+    }
+    assert!(
+        is_portable && size_of::<T>().is_multiple_of(strictest),
+        "this struct is laid out differently here than on the host: put its 128-bit fields first and add `#[repr(align(16))]`"
+    );
+    strictest
+}

@@ -1,0 +1,106 @@
+//! The CPU device's answers to what a GPU keeps in registers.
+
+use core::cell::Cell;
+use core::panic::Location;
+use core::ptr;
+
+use super::{Block, Reason, WARP_SIZE, Wait};
+use crate::index::Position;
+
+std::thread_local! {
+    /// The kernel thread that this OS thread is running, or null.
+    static CURRENT: Cell<*const Running<'static>> = const { Cell::new(ptr::null()) };
+}
+
+/// The state of an entry's loop. It is a local of that loop, so the compiler knows that a kernel's stores leave it
+/// alone, and drops it from kernels that never ask for it.
+pub(super) struct Running<'a> {
+    block: &'a Block<'a>,
+    pub(super) thread_idx: Cell<[u32; 3]>,
+    pub(super) has_waited: Cell<bool>,
+    outer: *const Running<'static>,
+}
+
+/// Keeps a [`Running`] current until dropped.
+pub(super) struct Current<'a>(&'a Running<'a>);
+
+impl<'a> Running<'a> {
+    #[inline(always)]
+    pub(super) fn new(block: &'a Block<'a>) -> Self {
+        Self { block, thread_idx: Cell::new([0; 3]), has_waited: Cell::new(false), outer: CURRENT.get() }
+    }
+
+    #[inline(always)]
+    pub(super) fn make_current(&'a self) -> Current<'a> {
+        CURRENT.set(ptr::from_ref(self).cast());
+        Current(self)
+    }
+
+    #[inline(always)]
+    fn number(&self) -> u32 {
+        let ([x, y, z], [width, height, _]) = (self.thread_idx.get(), self.block.threads);
+        (z * height + y) * width + x
+    }
+}
+
+impl Drop for Current<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        CURRENT.set(self.0.outer);
+    }
+}
+
+/// The result must not outlive the kernel function that asks for it.
+#[inline(always)]
+#[track_caller]
+fn running<'a>() -> &'a Running<'a> {
+    // SAFETY: a pointer is current only while its loop runs, and the caller is inside that loop.
+    let running = unsafe { CURRENT.get().as_ref() };
+    running.expect("kernel code was called outside a launch; run the kernel with `offload!` or on a `Queue`")
+}
+
+#[track_caller]
+fn wait(reason: Reason) -> u32 {
+    let running = running();
+    running.has_waited.set(true);
+    CURRENT.set(running.outer);
+    let result = (running.block.wait)(Wait { thread: running.number(), location: Location::caller(), reason });
+    CURRENT.set(ptr::from_ref(running).cast());
+    result
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn position() -> Position {
+    let running = running();
+    running.block.position(running.thread_idx.get())
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn shared_memory() -> *mut u8 {
+    running().block.shared
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn barrier() {
+    wait(Reason::Barrier);
+}
+
+#[inline(always)]
+pub(crate) fn warp_size() -> u32 {
+    WARP_SIZE
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn lane_id() -> u32 {
+    running().number() % WARP_SIZE
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn shuffle(value: u32, source: u32) -> u32 {
+    wait(Reason::Shuffle { value, source })
+}

@@ -1,0 +1,247 @@
+//! Output that threads write without `unsafe`, because no two of them get the same element.
+
+use core::iter::FusedIterator;
+use core::marker::PhantomData;
+
+use crate::index::{Position, step};
+
+/// A mutable slice, of which each thread reaches only its own elements. Iterate over it to get them.
+///
+/// - `Disjoint<T>` yields `(index, &mut T)`. Thread `t` of `n` gets elements `t`, `t + n` and so on, where `t` is
+///   [`linear_thread_idx`](crate::kernel::linear_thread_idx).
+/// - `Disjoint<T, D2>` is a row-major matrix whose width the launch gives, and yields `((row, column), &mut T)`.
+///   Columns are dealt out along the x axis of the grid, and rows along y and then z.
+///
+/// Either way every element goes to exactly one thread, whatever the shape of the launch.
+#[derive(Debug)]
+pub struct Disjoint<'a, T, D = D1> {
+    data: *mut T,
+    len: usize,
+    cursor: D,
+    /// Whether the cursor is on an element that has not been handed out.
+    pending: bool,
+    /// Known to hold exactly one element. The CPU device sets it as a constant, which turns the kernel's loop into
+    /// straight code and lets the loop over threads be vectorised.
+    single: bool,
+    borrow: PhantomData<&'a mut [T]>,
+}
+
+/// Marks a [`Disjoint`] as one-dimensional, which is the default.
+#[derive(Debug)]
+pub struct D1 {
+    index: u64,
+    stride: u64,
+}
+
+/// Marks a [`Disjoint`] as a row-major matrix.
+#[derive(Debug)]
+pub struct D2 {
+    width: u64,
+    row: u64,
+    column: u64,
+    first_column: u64,
+    row_stride: u64,
+    column_stride: u64,
+}
+
+/// Walks over one thread's elements. The cursors of two threads of a launch never meet.
+pub trait Cursor: Sized {
+    /// What iteration yields beside the element.
+    type Index;
+
+    fn start(position: &Position, width: usize) -> Self;
+    fn index(&self) -> Self::Index;
+    /// The element's place in the slice. Meaningful only while the cursor `is_within` it.
+    fn offset(&self) -> usize;
+    fn is_within(&self, len: usize) -> bool;
+    fn advance(&mut self);
+}
+
+impl Cursor for D1 {
+    type Index = usize;
+
+    #[inline(always)]
+    fn start(position: &Position, _width: usize) -> Self {
+        Self {
+            index: position.linear_idx(),
+            stride: position.linear_count(),
+        }
+    }
+
+    #[inline(always)]
+    fn index(&self) -> usize {
+        self.index as usize
+    }
+
+    #[inline(always)]
+    fn offset(&self) -> usize {
+        self.index as usize
+    }
+
+    #[inline(always)]
+    fn is_within(&self, len: usize) -> bool {
+        self.index < len as u64
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        self.index = self.index.wrapping_add(self.stride);
+    }
+}
+
+impl Cursor for D2 {
+    type Index = (usize, usize);
+
+    #[inline(always)]
+    fn start(position: &Position, width: usize) -> Self {
+        Self {
+            width: width as u64,
+            row: step(
+                position.global_idx(2),
+                position.global_dim(1),
+                position.global_idx(1),
+            ),
+            column: position.global_idx(0),
+            first_column: position.global_idx(0),
+            row_stride: position.global_dim(1).wrapping_mul(position.global_dim(2)),
+            column_stride: position.global_dim(0),
+        }
+    }
+
+    #[inline(always)]
+    fn index(&self) -> (usize, usize) {
+        (self.row as usize, self.column as usize)
+    }
+
+    #[inline(always)]
+    fn offset(&self) -> usize {
+        step(self.row, self.width, self.column) as usize
+    }
+
+    #[inline(always)]
+    fn is_within(&self, len: usize) -> bool {
+        // Multiplying is much cheaper on a GPU than dividing to find the height.
+        let offset = u128::from(self.row) * u128::from(self.width) + u128::from(self.column);
+        self.column < self.width && offset < len as u128
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        self.column = self.column.wrapping_add(self.column_stride);
+        if self.column >= self.width {
+            self.column = self.first_column;
+            self.row = self.row.wrapping_add(self.row_stride);
+        }
+    }
+}
+
+impl<T, D> Disjoint<'_, T, D> {
+    /// The elements of all threads together.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether no thread has an element.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+}
+
+impl<T> Disjoint<'_, T, D2> {
+    /// The elements in a row.
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.cursor.width as usize
+    }
+
+    /// The rows.
+    #[inline(always)]
+    pub fn height(&self) -> usize {
+        self.len.checked_div(self.width()).unwrap_or(0)
+    }
+}
+
+impl<'a, T, D: Cursor> IntoIterator for Disjoint<'a, T, D> {
+    type Item = (D::Index, &'a mut T);
+    type IntoIter = DisjointIter<'a, T, D>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        DisjointIter(self)
+    }
+}
+
+/// One thread's elements of a [`Disjoint`], each with its index.
+#[derive(Debug)]
+pub struct DisjointIter<'a, T, D = D1>(Disjoint<'a, T, D>);
+
+impl<'a, T, D: Cursor> Iterator for DisjointIter<'a, T, D> {
+    type Item = (D::Index, &'a mut T);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let Self(rest) = self;
+        if !rest.pending {
+            return None;
+        }
+        // SAFETY: a pending cursor is within the slice, visits an element once, and meets no other thread's cursor.
+        let item = (rest.cursor.index(), unsafe {
+            &mut *rest.data.add(rest.cursor.offset())
+        });
+        rest.cursor.advance();
+        rest.pending = !rest.single && rest.cursor.is_within(rest.len);
+        Some(item)
+    }
+}
+
+impl<T, D: Cursor> FusedIterator for DisjointIter<'_, T, D> {}
+
+/// The whole of a [`Disjoint`] parameter, before a thread takes its share.
+pub struct Undivided<T, D> {
+    data: *mut T,
+    len: usize,
+    width: usize,
+    dimensions: PhantomData<D>,
+}
+
+impl<T, D: Cursor> Undivided<T, D> {
+    /// `width` matters only for [`D2`].
+    #[inline(always)]
+    pub fn new(data: *mut T, len: usize, width: usize) -> Self {
+        Self {
+            data,
+            len,
+            width,
+            dimensions: PhantomData,
+        }
+    }
+
+    /// Whether every thread of a block has exactly one element, given its first and last threads.
+    #[inline(always)]
+    pub fn is_one_each(&self, [first, last]: &[Position; 2]) -> bool {
+        // The first thread is the likeliest to have a second element, and the last to have none.
+        let mut second = D::start(first, self.width);
+        second.advance();
+        !second.is_within(self.len) && D::start(last, self.width).is_within(self.len)
+    }
+
+    /// # Safety
+    ///
+    /// The slice is valid for `'a`, and reached only through shares taken once for each position of one launch.
+    /// `single` is true only if `is_one_each` holds for the position's block.
+    #[inline(always)]
+    pub unsafe fn share<'a>(&self, position: &Position, single: bool) -> Disjoint<'a, T, D> {
+        let cursor = D::start(position, self.width);
+        let pending = single || cursor.is_within(self.len);
+        Disjoint {
+            data: self.data,
+            len: self.len,
+            cursor,
+            pending,
+            single,
+            borrow: PhantomData,
+        }
+    }
+}

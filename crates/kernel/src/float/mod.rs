@@ -1,0 +1,116 @@
+//! The float methods of `std`, on every device.
+
+#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
+mod gpu;
+
+use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
+
+use crate::plain::{AnyBits, Plain};
+use crate::sync::Shuffle;
+
+macro_rules! float_trait {
+    ($(fn $name:ident(self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
+        /// `f32` or `f64`, for kernels that are generic over precision.
+        ///
+        /// Both types have `std`'s methods on every device without this trait.
+        pub trait Float:
+            Plain + AnyBits + Shuffle + Default + PartialOrd + Neg<Output = Self>
+            + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
+            + AddAssign + SubAssign + MulAssign + DivAssign
+        {
+            /// The nearest value to an `f64`.
+            fn from_f64(value: f64) -> Self;
+
+            /// The same value as an `f64`.
+            fn to_f64(self) -> f64;
+
+            /// The exact remainder, with the sign of `self`: what `%` gives everywhere but on NVIDIA.
+            fn fmod(self, divisor: Self) -> Self;
+
+            $(
+                #[doc = concat!("As `f64::", stringify!($name), "`.")]
+                fn $name(self $(, $argument: $type)*) -> $result;
+            )*
+        }
+
+        float_trait!(@for f32, fmodf: $(fn $name(self $(, $argument: $type)*) -> $result;)*);
+        float_trait!(@for f64, fmod: $(fn $name(self $(, $argument: $type)*) -> $result;)*);
+    };
+    (@for $float:ty, $fmod:ident: $(fn $name:ident(self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
+        // Were an inherent method missing, its twin here would call itself.
+        #[deny(unconditional_recursion)]
+        impl Float for $float {
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self.into()
+            }
+
+            #[inline(always)]
+            fn fmod(self, divisor: Self) -> Self {
+                core::cfg_select! {
+                    any(target_arch = "nvptx64", target_arch = "amdgpu") => libm::$fmod(self, divisor),
+                    _ => self % divisor,
+                }
+            }
+
+            $(
+                #[inline(always)]
+                fn $name(self $(, $argument: $type)*) -> $result {
+                    <$float>::$name(self $(, $argument)*)
+                }
+            )*
+        }
+    };
+}
+
+float_trait! {
+    fn abs(self) -> Self;
+    fn signum(self) -> Self;
+    fn recip(self) -> Self;
+    fn floor(self) -> Self;
+    fn ceil(self) -> Self;
+    fn round(self) -> Self;
+    fn round_ties_even(self) -> Self;
+    fn trunc(self) -> Self;
+    fn fract(self) -> Self;
+    fn sqrt(self) -> Self;
+    fn cbrt(self) -> Self;
+    fn exp(self) -> Self;
+    fn exp2(self) -> Self;
+    fn exp_m1(self) -> Self;
+    fn ln(self) -> Self;
+    fn log2(self) -> Self;
+    fn log10(self) -> Self;
+    fn ln_1p(self) -> Self;
+    fn sin(self) -> Self;
+    fn cos(self) -> Self;
+    fn tan(self) -> Self;
+    fn asin(self) -> Self;
+    fn acos(self) -> Self;
+    fn atan(self) -> Self;
+    fn sinh(self) -> Self;
+    fn cosh(self) -> Self;
+    fn tanh(self) -> Self;
+    fn asinh(self) -> Self;
+    fn acosh(self) -> Self;
+    fn atanh(self) -> Self;
+    fn sin_cos(self) -> (Self, Self);
+    fn is_nan(self) -> bool;
+    fn is_finite(self) -> bool;
+    fn min(self, other: Self) -> Self;
+    fn max(self, other: Self) -> Self;
+    fn copysign(self, sign: Self) -> Self;
+    fn hypot(self, other: Self) -> Self;
+    fn atan2(self, other: Self) -> Self;
+    fn log(self, base: Self) -> Self;
+    fn powf(self, exponent: Self) -> Self;
+    fn powi(self, exponent: i32) -> Self;
+    fn div_euclid(self, divisor: Self) -> Self;
+    fn rem_euclid(self, divisor: Self) -> Self;
+    fn mul_add(self, factor: Self, addend: Self) -> Self;
+}

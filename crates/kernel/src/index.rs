@@ -1,0 +1,111 @@
+//! Where a thread is in its launch.
+
+use crate::target;
+
+macro_rules! per_axis {
+    ($($(#[$doc:meta])* $x:ident, $y:ident, $z:ident -> $type:ty = |$axis:ident| $value:expr;)*) => {$(
+        per_axis!(@one $(#[$doc])* $x, 0, $type, $axis, $value);
+        per_axis!(@one $(#[$doc])* $y, 1, $type, $axis, $value);
+        per_axis!(@one $(#[$doc])* $z, 2, $type, $axis, $value);
+    )*};
+    (@one $(#[$doc:meta])* $name:ident, $number:literal, $type:ty, $axis:ident, $value:expr) => {
+        $(#[$doc])*
+        #[inline(always)]
+        #[track_caller]
+        pub fn $name() -> $type {
+            let $axis = $number;
+            $value
+        }
+    };
+}
+
+per_axis! {
+    /// This thread's index in its block, along one axis.
+    thread_idx_x, thread_idx_y, thread_idx_z -> u32 = |axis| target::position().thread_idx[axis];
+    /// This block's index in the grid, along one axis.
+    block_idx_x, block_idx_y, block_idx_z -> u32 = |axis| target::position().block_idx[axis];
+    /// The threads in a block, along one axis.
+    block_dim_x, block_dim_y, block_dim_z -> u32 = |axis| target::position().block_dim[axis];
+    /// The blocks in the grid, along one axis.
+    grid_dim_x, grid_dim_y, grid_dim_z -> u32 = |axis| target::position().grid_dim[axis];
+    /// This thread's index in the grid, along one axis: `block_idx * block_dim + thread_idx`.
+    global_idx_x, global_idx_y, global_idx_z -> usize = |axis| target::position().global_idx(axis) as usize;
+    /// The threads in the grid, along one axis: `grid_dim * block_dim`.
+    global_dim_x, global_dim_y, global_dim_z -> usize = |axis| target::position().global_dim(axis) as usize;
+}
+
+/// This thread's number in the launch, counted block by block over all three axes, with x changing fastest.
+///
+/// It is the first index that a one-dimensional [`Disjoint`](crate::kernel::Disjoint) gives this thread.
+#[inline(always)]
+#[track_caller]
+pub fn linear_thread_idx() -> usize {
+    target::position().linear_idx() as usize
+}
+
+/// The threads in the launch.
+#[inline(always)]
+#[track_caller]
+pub fn linear_thread_count() -> usize {
+    target::position().linear_count() as usize
+}
+
+/// A thread's place in a launch. The runtime refuses launches of more than 2^63 threads, so no count here wraps.
+#[derive(Clone, Copy, Debug)]
+pub struct Position {
+    pub(crate) thread_idx: [u32; 3],
+    pub(crate) block_idx: [u32; 3],
+    pub(crate) block_dim: [u32; 3],
+    pub(crate) grid_dim: [u32; 3],
+}
+
+impl Position {
+    #[inline(always)]
+    pub(crate) fn global_idx(&self, axis: usize) -> u64 {
+        step(
+            self.block_idx[axis].into(),
+            self.block_dim[axis].into(),
+            self.thread_idx[axis].into(),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn global_dim(&self, axis: usize) -> u64 {
+        u64::from(self.grid_dim[axis]) * u64::from(self.block_dim[axis])
+    }
+
+    #[inline(always)]
+    pub(crate) fn linear_idx(&self) -> u64 {
+        let block = flatten(self.block_idx, self.grid_dim);
+        step(
+            block,
+            volume(self.block_dim),
+            flatten(self.thread_idx, self.block_dim),
+        )
+    }
+
+    #[inline(always)]
+    pub(crate) fn linear_count(&self) -> u64 {
+        volume(self.grid_dim).wrapping_mul(volume(self.block_dim))
+    }
+}
+
+/// `outer * size + inner`, without the overflow checks that a debug profile would add to every kernel.
+#[inline(always)]
+pub(crate) fn step(outer: u64, size: u64, inner: u64) -> u64 {
+    outer.wrapping_mul(size).wrapping_add(inner)
+}
+
+#[inline(always)]
+fn flatten([x, y, z]: [u32; 3], [width, height, _]: [u32; 3]) -> u64 {
+    step(
+        step(z.into(), height.into(), y.into()),
+        width.into(),
+        x.into(),
+    )
+}
+
+#[inline(always)]
+fn volume([x, y, z]: [u32; 3]) -> u64 {
+    (u64::from(x) * u64::from(y)).wrapping_mul(z.into())
+}

@@ -1,0 +1,123 @@
+//! A kernel's entry points on a GPU.
+
+use offload_rt_kernel::symbol::Symbol;
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::Result;
+
+use crate::kernel::{Instance, Kernel, package};
+use crate::param::{Form, Param, dimensions};
+
+pub fn expand(kernel: &Kernel) -> Result<TokenStream> {
+    let mut function = kernel.function.clone();
+    function
+        .attrs
+        .retain(|attribute| !attribute.path().is_ident("inline"));
+    let module_path = module_path()?;
+    let entries = kernel
+        .instances
+        .iter()
+        .map(|instance| entry(kernel, instance, &module_path));
+    Ok(quote! {
+        #[inline(always)]
+        #function
+        #(#entries)*
+    })
+}
+
+/// The path of the module being expanded. A symbol has to be a literal, and holds a hash of it.
+fn module_path() -> Result<String> {
+    let path = proc_macro::TokenStream::from(quote!(::core::module_path!()));
+    #[cfg(offload_device)]
+    let path = path
+        .expand_expr()
+        .map_err(|error| syn::Error::new(Span::call_site(), error))?;
+    Ok(syn::parse::<syn::LitStr>(path)?.value())
+}
+
+fn entry(kernel: &Kernel, instance: &Instance, module_path: &str) -> TokenStream {
+    let Instance {
+        name,
+        turbofish,
+        bindings,
+    } = instance;
+    let symbol = Symbol {
+        package: &package(),
+        module_path,
+        name,
+    }
+    .to_string();
+    let function = &kernel.function.sig.ident;
+    let (params, arguments): (Vec<_>, Vec<_>) = kernel.params.iter().enumerate().map(lower).unzip();
+    quote! {
+        const _: () = {
+            use ::offload_rt::__private as __rt;
+            #bindings
+
+            #[unsafe(export_name = #symbol)]
+            #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, unknown_lints)]
+            unsafe extern "gpu-kernel" fn __entry(__report: *mut __rt::PanicReport, __tag: u64, #(#params),*) {
+                unsafe {
+                    let __position = __rt::gpu::enter(__report, __tag);
+                    #function #turbofish(#(#arguments),*)
+                }
+            }
+        };
+    }
+}
+
+/// The entry's parameters for one declared parameter, and the argument made of them.
+///
+/// A slice's start is declared as a reference to an empty array. That tells LLVM, as the slice itself would, that
+/// nothing else writes there, which lets it use the read-only cache and reorder loads.
+fn lower((number, param): (usize, &Param)) -> (TokenStream, TokenStream) {
+    let [data, len, width] = ["data", "len", "width"]
+        .map(|part| format_ident!("__{part}{number}", span = Span::call_site()));
+    let element = &param.element;
+    match &param.form {
+        Form::Value => (
+            quote!(#data: __rt::gpu::Carrier<{ __rt::gpu::carrier_size::<#element>() }>),
+            quote!(__rt::gpu::unpack::<_, #element>(#data)),
+        ),
+        Form::Borrow {
+            raw: false,
+            mutable: false,
+            slice: false,
+        } => (quote!(#data: &'static #element), quote!(#data)),
+        Form::Borrow {
+            raw: false,
+            mutable: false,
+            slice: true,
+        } => (
+            quote!(#data: &'static [#element; 0], #len: usize),
+            quote!(::core::slice::from_raw_parts(#data.as_ptr(), #len)),
+        ),
+        Form::Borrow { raw, slice, .. } => {
+            let borrow = (!raw).then(|| quote!(&mut *));
+            if *slice {
+                (
+                    quote!(#data: *mut #element, #len: usize),
+                    quote!(#borrow ::core::ptr::slice_from_raw_parts_mut(#data, #len)),
+                )
+            } else {
+                (quote!(#data: *mut #element), quote!(#borrow #data))
+            }
+        }
+        Form::Disjoint { rows } => {
+            let dimensions = dimensions(*rows);
+            let (width_param, width) = if *rows {
+                (quote!(, #width: usize), quote!(#width))
+            } else {
+                (quote!(), quote!(0))
+            };
+            (
+                quote!(#data: &'static mut [#element; 0], #len: usize #width_param),
+                quote!(__rt::Undivided::<_, #dimensions>::new(#data.as_mut_ptr(), #len, #width).share(&__position, false)),
+            )
+        }
+        Form::Shared { len } => (
+            quote!(#data: u32),
+            quote!(__rt::shared_at::<#element, #len>(#data)),
+        ),
+    }
+}

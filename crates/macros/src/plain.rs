@@ -1,0 +1,82 @@
+//! `#[derive(Plain)]`.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::punctuated::Punctuated;
+use syn::{Data, DeriveInput, Error, Meta, Result, Token, parse_quote};
+
+pub fn expand(item: TokenStream) -> Result<TokenStream> {
+    let item: DeriveInput = syn::parse2(item)?;
+    let name = &item.ident;
+    let Data::Struct(data) = &item.data else {
+        return Err(Error::new_spanned(
+            name,
+            "only a struct can derive `Plain`; pass an enum as an integer",
+        ));
+    };
+    check_layout(&item)?;
+
+    let types: Vec<_> = data.fields.iter().map(|field| &field.ty).collect();
+    let members = data.fields.members();
+    let (mut plain, mut any_bits) = (item.generics.clone(), item.generics.clone());
+    for syn::TypeParam { ident, .. } in item.generics.type_params() {
+        plain
+            .make_where_clause()
+            .predicates
+            .push(parse_quote!(#ident: ::offload_rt::kernel::Plain));
+    }
+    // The `for` defers each bound to the places that need it, so a struct with a `bool` still derives `Plain`.
+    let bounds = &mut any_bits.make_where_clause().predicates;
+    bounds.push(parse_quote!(for<'__any> Self: ::offload_rt::kernel::Plain));
+    for field in &types {
+        bounds.push(parse_quote!(for<'__any> #field: ::offload_rt::kernel::AnyBits));
+    }
+    let (generics, arguments, plain) = plain.split_for_impl();
+    let any_bits = &any_bits.where_clause;
+    // A generic struct's layout is checked where a kernel takes an instance of it.
+    let check =
+        item.generics.params.is_empty().then(
+            || quote!(const _: usize = <#name as ::offload_rt::kernel::Plain>::PORTABLE_ALIGN;),
+        );
+
+    Ok(quote! {
+        #[automatically_derived]
+        unsafe impl #generics ::offload_rt::kernel::Plain for #name #arguments #plain {
+            const PORTABLE_ALIGN: usize = ::offload_rt::__private::portable_align::<Self>(&[#(
+                (::core::mem::offset_of!(Self, #members), <#types as ::offload_rt::kernel::Plain>::PORTABLE_ALIGN)
+            ),*]);
+        }
+
+        #[automatically_derived]
+        unsafe impl #generics ::offload_rt::kernel::AnyBits for #name #arguments #any_bits {}
+
+        #check
+    })
+}
+
+fn check_layout(item: &DeriveInput) -> Result<()> {
+    let mut is_fixed = false;
+    for attribute in item
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("repr"))
+    {
+        for repr in attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)? {
+            if repr.path().is_ident("packed") {
+                return Err(Error::new_spanned(
+                    repr,
+                    "a packed struct cannot derive `Plain`: GPUs need aligned fields",
+                ));
+            }
+            is_fixed |= repr.path().is_ident("C") || repr.path().is_ident("transparent");
+        }
+    }
+    if is_fixed {
+        Ok(())
+    } else {
+        Err(Error::new_spanned(
+            &item.ident,
+            "add `#[repr(C)]`, so that the host and the device lay this struct out alike",
+        ))
+    }
+}
