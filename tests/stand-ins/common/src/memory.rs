@@ -7,10 +7,10 @@ use std::sync::{Mutex, MutexGuard};
 use crate::{control, misuse, schedule};
 
 /// What new and freed memory holds. As a float it is huge, and as a pointer it is not mapped.
-const POISON: u8 = 0xDB;
+pub const POISON: u8 = 0xDB;
 
 /// The least that either vendor promises.
-const ALIGNMENT: usize = 256;
+pub const ALIGNMENT: usize = 256;
 
 /// Where memory lives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
