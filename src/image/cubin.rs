@@ -31,12 +31,16 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image<'_>> {
     let sections = elf
         .sections()
         .map(|section| Ok((elf.section_name(section)?, section)));
+    let symbols = elf.symbols(SHT_SYMTAB)?;
+    let reserves_shared = symbols
+        .iter()
+        .any(|symbol| symbol.name.starts_with(b".nv.reservedSmem."));
     let cubin = Cubin {
         sections: sections.collect::<Result<_>>()?,
+        reserves_shared,
         elf,
     };
 
-    let symbols = cubin.elf.symbols(SHT_SYMTAB)?;
     let kernels = symbols.iter().filter(|symbol| is_kernel(symbol));
     let needed = symbols
         .iter()
@@ -68,6 +72,7 @@ fn is_supplied_by_driver(name: &str) -> bool {
 struct Cubin<'a> {
     elf: Elf<'a>,
     sections: HashMap<&'a [u8], &'a Section>,
+    reserves_shared: bool,
 }
 
 impl<'a> Cubin<'a> {
@@ -141,7 +146,7 @@ impl<'a> Cubin<'a> {
     fn static_shared_bytes(&self, kernel: &[u8]) -> u32 {
         let section = self.sections.get(&*[b".nv.shared.", kernel].concat());
         let mut size = section.map_or(0, |section| section.sh_size.get(LE));
-        if self.sections.contains_key(&b".nv.shared.reserved.0"[..]) {
+        if self.reserves_shared {
             size = size.saturating_sub(RESERVED_SHARED_BYTES);
         }
         size.try_into().unwrap_or(u32::MAX)

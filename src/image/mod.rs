@@ -144,6 +144,14 @@ impl fmt::Debug for Image<'_> {
 
 /// The functions that NVIDIA's driver links into any module that calls them.
 fn is_cuda_system_call(name: &str) -> bool {
-    matches!(name, "vprintf" | "malloc" | "free" | "__assertfail")
-        || name.starts_with("__cuda_syscall")
+    const NAMES: [&str; 7] = [
+        "vprintf",
+        "vfprintf",
+        "malloc",
+        "free",
+        "__assertfail",
+        "__profile",
+        "cudaGraphLaunch",
+    ];
+    NAMES.contains(&name) || name.starts_with("__cuda_syscall") || name.starts_with("cnp")
 }

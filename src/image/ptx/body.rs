@@ -170,7 +170,9 @@ impl<'a> Parser<'_, 'a> {
             self.lexer.skip_past(b')')?;
             self.lexer.expect(",")?;
         }
-        let callee = self.module.function_index(self.lexer.name()?);
+        let name = self.lexer.name()?;
+        self.module.note_use(name);
+        let callee = self.module.function_index(name);
         self.callees.push(callee);
         self.flow.add_call(Call {
             block: self.block,
@@ -181,9 +183,10 @@ impl<'a> Parser<'_, 'a> {
     }
 
     fn operands(&mut self) -> Result<()> {
-        let variables = &self.module.shared_by_name;
-        self.lexer
-            .names_until(b';', |name| self.shared.extend(variables.get(name)))
+        self.lexer.names_until(b';', |name| {
+            self.module.note_use(name);
+            self.shared.extend(self.module.shared_by_name.get(name));
+        })
     }
 
     fn jump_to_operands(&mut self, from: usize) -> Result<()> {

@@ -24,7 +24,8 @@ pub(super) struct Module<'a> {
     /// The indices in `shared` of the module's own.
     pub shared_by_name: HashMap<Token<'a>, usize>,
     functions_by_name: HashMap<Token<'a>, usize>,
-    externs: Vec<Token<'a>>,
+    /// The names declared `.extern`, and whether anything uses them.
+    externs: HashMap<Token<'a>, bool>,
 }
 
 #[derive(Default)]
@@ -46,7 +47,7 @@ impl<'a> Module<'a> {
             shared: Vec::new(),
             shared_by_name: HashMap::new(),
             functions_by_name: HashMap::new(),
-            externs: Vec::new(),
+            externs: HashMap::new(),
         };
         while !lexer.peek().is_empty() {
             module.declaration(&mut lexer)?;
@@ -60,12 +61,26 @@ impl<'a> Module<'a> {
                 .get(name)
                 .is_some_and(|&index| self.functions[index].flow.is_some())
         };
-        let undefined = self.externs.iter().filter(|name| !is_defined(name));
-        let mut names: Vec<_> = undefined.map(|name| lexer::to_string(name)).collect();
+        let undefined = self
+            .externs
+            .iter()
+            .filter(|&(name, &used)| used && !is_defined(name));
+        let mut names: Vec<_> = undefined.map(|(name, _)| lexer::to_string(name)).collect();
         names.retain(|name| !is_cuda_system_call(name));
         names.sort_unstable();
-        names.dedup();
+
         names
+    }
+
+    /// An external name does no harm until something uses it.
+    pub fn note_use(&mut self, name: Token<'a>) {
+        if let Some(used) = self.externs.get_mut(name) {
+            *used = true;
+        }
+    }
+
+    fn declare_extern(&mut self, name: Token<'a>) {
+        self.externs.entry(name).or_default();
     }
 
     pub fn function_index(&mut self, name: Token<'a>) -> usize {
@@ -101,9 +116,9 @@ impl<'a> Module<'a> {
             }
             b".global" | b".const" if is_extern => {
                 variable::element(lexer)?;
-                lexer.names_until(b';', |name| self.externs.push(name))?;
+                lexer.names_until(b';', |name| self.declare_extern(name))?;
             }
-            b".global" | b".const" => lexer.skip_past(b';')?,
+            b".global" | b".const" => lexer.names_until(b';', |name| self.note_use(name))?,
             b".section" => lexer.skip_past(b'}')?,
             b".address_size" if lexer.number()? != 64 => {
                 return Err(ImageError::unsupported(
@@ -134,7 +149,7 @@ impl<'a> Module<'a> {
         let index = self.function_index(name);
         self.functions[index].never_returns |= name == b"__assertfail";
         if is_extern {
-            self.externs.push(name);
+            self.declare_extern(name);
         }
         self.directives_and_body(lexer, index, &mut KernelEntry::default())?;
         Ok(())
@@ -153,7 +168,7 @@ impl<'a> Module<'a> {
         if self.directives_and_body(lexer, index, &mut kernel)? {
             self.kernels.push((index, kernel));
         } else if is_extern {
-            self.externs.push(name);
+            self.declare_extern(name);
         }
         Ok(())
     }
