@@ -19,7 +19,9 @@ const ADDRESSES_OF_64_BITS: u32 = 0x400;
 const ENTRY: u8 = 0x10;
 /// The format of those records in `.nv.info` that have a length and contents.
 const SIZED_RECORD: u8 = 4;
+const MAX_THREADS_RECORD: u8 = 0x05;
 const PARAMETER_RECORD: u8 = 0x17;
+const LARGE_PARAMETER_RECORD: u8 = 0x45;
 
 const PTX_SECTION: &str = ".stand_in_ptx";
 const HEADER_BYTES: usize = size_of::<FileHeader64<LE>>();
@@ -123,12 +125,7 @@ fn declarations(file: &ElfFile64<LE>) -> Option<Image> {
         let holds_variables = [".nv.global", ".nv.constant"]
             .map(|start| home.name().is_ok_and(|name| name.starts_with(start)));
         if symbol.kind() == SymbolKind::Text && symbol.elf_symbol().st_other & ENTRY != 0 {
-            image.kernels.push(Kernel {
-                parameters: parameters(section(file, &format!(".nv.info.{name}"))?)?,
-                max_threads: device::MAX_THREADS,
-                static_shared_bytes: 0,
-                name,
-            });
+            image.kernels.push(kernel(file, name)?);
         } else if symbol.kind() == SymbolKind::Data && holds_variables.contains(&true) {
             let initial = home.data_range(symbol.address(), symbol.size()).ok()?;
             let (bytes, initial) = (symbol.size() as usize, initial.unwrap_or_default().to_vec());
@@ -142,29 +139,45 @@ fn declarations(file: &ElfFile64<LE>) -> Option<Image> {
     Some(image)
 }
 
-fn parameters(mut records: &[u8]) -> Option<Vec<Parameter>> {
-    let mut parameters = Vec::new();
+fn kernel(file: &ElfFile64<LE>, name: String) -> Option<Kernel> {
+    // From `sm_90` on, the section starts with a part that the driver keeps for itself.
+    let reserved = if device::capability() >= 90 { 1024 } else { 0 };
+    let shared = file.section_by_name(&format!(".nv.shared.{name}"));
+    let mut records = section(file, &format!(".nv.info.{name}"))?;
+    let mut kernel = Kernel {
+        name,
+        parameters: Vec::new(),
+        max_threads: device::MAX_THREADS,
+        static_shared_bytes: shared.map_or(0, |shared| shared.size().saturating_sub(reserved))
+            as u32,
+    };
     while let Some((&[format, kind, low, high], rest)) = records.split_first_chunk() {
-        let length = if format == SIZED_RECORD {
-            u16::from_le_bytes([low, high])
-        } else {
-            0
-        };
-        let (contents, rest) = rest.split_at_checked(length.into())?;
-        if kind == PARAMETER_RECORD {
-            let half_word = |at| {
-                Some(usize::from(u16::from_le_bytes(
-                    *contents.get(at..)?.first_chunk()?,
-                )))
-            };
-            parameters.push(Parameter {
-                offset: half_word(6)?,
-                size: half_word(10)? >> 2,
+        let length =
+            usize::from(format == SIZED_RECORD) * usize::from(u16::from_le_bytes([low, high]));
+        let (contents, rest) = rest.split_at_checked(length)?;
+        let words: Vec<_> = contents
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&word| u32::from_le_bytes(word))
+            .collect();
+        let mut add = |place: u32, size: u32| {
+            kernel.parameters.push(Parameter {
+                offset: (place >> 16) as usize,
+                size: size as usize,
                 is_pointer: false,
             });
+        };
+        match (kind, &words[..]) {
+            (PARAMETER_RECORD, &[_, place, flags]) => add(place, flags >> 18),
+            (LARGE_PARAMETER_RECORD, &[_, place, flags]) => add(place, flags & 0xFFFF),
+            (MAX_THREADS_RECORD, &[x, y, z]) => {
+                kernel.max_threads = x.checked_mul(y)?.checked_mul(z)?
+            }
+            _ => {}
         }
         records = rest;
     }
-    parameters.sort_by_key(|parameter| parameter.offset);
-    Some(parameters)
+    kernel.parameters.sort_by_key(|parameter| parameter.offset);
+    Some(kernel)
 }

@@ -8,7 +8,7 @@ use crate::code_object::Kernel;
 use crate::{agent, executable};
 
 /// Room after each argument block, which shows whether more was written than the kernel takes.
-pub const GUARD_BYTES: usize = 512;
+pub const GUARD_BYTES: usize = 256;
 
 /// `hsa_kernel_dispatch_packet_t`.
 #[repr(C)]
@@ -86,11 +86,14 @@ fn take_arguments(address: usize, kernel: &Kernel) -> Vec<u8> {
     }
     // SAFETY: the range was checked, and is the GPU's from the doorbell on.
     let block = unsafe { std::slice::from_raw_parts_mut(address as *mut u8, size + GUARD_BYTES) };
-    let (block, guard) = block.split_at_mut(size);
-    if *guard != [POISON; GUARD_BYTES] {
+    // LLVM 21 can need the size rounded up to 8, which is harmless in the real pool's pages.
+    if block[size.next_multiple_of(8)..]
+        .iter()
+        .any(|&byte| byte != POISON)
+    {
         misuse!("kernel {name} takes {size} bytes of arguments, but more were written");
     }
-    let arguments = block.to_vec();
+    let arguments = block[..size].to_vec();
     block.fill(POISON);
     arguments
 }
