@@ -1,6 +1,7 @@
 //! Running other programs.
 
-use std::process::{Command, Output};
+use std::env;
+use std::process::{Command, ExitCode, ExitStatus, Output};
 
 use anyhow::{Context, Result, ensure};
 
@@ -23,4 +24,41 @@ pub fn output_of(command: &mut Command) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim_end(),
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// The cargo that ran us, without what an outer cargo said about another package.
+pub fn cargo() -> Command {
+    let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    for (name, _) in package_variables() {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// The variables by which cargo describes a package to its compiler or its program.
+pub fn package_variables() -> impl Iterator<Item = (String, String)> {
+    const PREFIXES: [&str; 5] = [
+        "CARGO_BIN_NAME",
+        "CARGO_PKG_",
+        "CARGO_MANIFEST_",
+        "CARGO_CRATE_NAME",
+        "OUT_DIR",
+    ];
+    env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, _)| PREFIXES.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+/// Becomes the command where the system allows it, so that signals and the exit status need no relay.
+pub fn hand_over(command: &mut Command) -> Result<ExitCode> {
+    #[cfg(unix)]
+    let outcome = Err(std::os::unix::process::CommandExt::exec(command));
+    #[cfg(not(unix))]
+    let outcome = command.status().map(exit_code);
+    outcome.with_context(|| format!("cannot run {}", command.get_program().display()))
+}
+
+pub fn exit_code(status: ExitStatus) -> ExitCode {
+    let code = status.code().and_then(|code| u8::try_from(code).ok());
+    code.map_or(ExitCode::FAILURE, ExitCode::from)
 }

@@ -1,0 +1,110 @@
+//! The last image of one crate for one GPU, and the proof that it is still right.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Job, Support, Target};
+use crate::dep_info::DepInfo;
+use crate::files;
+
+pub(super) struct Cache<'a> {
+    job: &'a Job<'a>,
+    folder: PathBuf,
+    key: String,
+}
+
+pub(super) struct Built {
+    pub image: Vec<u8>,
+    pub inputs: DepInfo,
+    /// Where the kernels modules began when it was compiled.
+    pub first_lines: Vec<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stamp {
+    key: String,
+    image: String,
+    files: BTreeMap<PathBuf, Option<String>>,
+    variables: BTreeMap<String, Option<String>>,
+    first_lines: Vec<usize>,
+}
+
+impl<'a> Cache<'a> {
+    pub fn new(job: &'a Job, target: &Target, support: &Support) -> Self {
+        let name = target.architecture.to_string().replace(':', "_");
+        Self {
+            job,
+            folder: job.folder.join(name),
+            key: files::digest((
+                &job.session.tool,
+                job.recipe,
+                &target.flags,
+                &support.identity,
+            )),
+        }
+    }
+
+    pub fn load(&self) -> Option<Built> {
+        let stamp: Stamp = files::recall(&self.folder.join("stamp.json"))?;
+        let image = fs::read(self.folder.join("image")).ok()?;
+        let is_current = stamp.key == self.key
+            && stamp.image == files::digest(&image)
+            && stamp
+                .files
+                .iter()
+                .all(|(file, digest)| contents(file) == *digest)
+            && stamp
+                .variables
+                .iter()
+                .all(|(name, value)| env::var(name).ok() == *value);
+        is_current.then(|| Built {
+            image,
+            inputs: DepInfo {
+                files: stamp.files.into_keys().collect(),
+                variables: stamp.variables,
+            },
+            first_lines: stamp.first_lines,
+        })
+    }
+
+    /// `compile` gets an empty folder to work in.
+    pub fn fill(&self, compile: impl FnOnce(&Path) -> Result<(Vec<u8>, DepInfo)>) -> Result<Built> {
+        let scratch = self.folder.join("build");
+        if scratch.exists() {
+            fs::remove_dir_all(&scratch)?;
+        }
+        fs::create_dir_all(&scratch)?;
+        let start = fs::metadata(&scratch)?.modified()?;
+        let (image, mut inputs) = compile(&scratch)?;
+        inputs.files.retain(|file| !file.starts_with(&scratch));
+        // A file saved while rustc ran may differ from what rustc read, so it gets a digest that nothing matches.
+        let is_settled = |file: &Path| {
+            fs::metadata(file)
+                .and_then(|data| data.modified())
+                .is_ok_and(|time| time <= start)
+        };
+        let digest = |file: &PathBuf| (file.clone(), contents(file).filter(|_| is_settled(file)));
+        let stamp = Stamp {
+            key: self.key.clone(),
+            image: files::digest(&image),
+            files: inputs.files.iter().map(digest).collect(),
+            variables: inputs.variables.clone(),
+            first_lines: self.job.recipe.first_lines(),
+        };
+        files::write(&self.folder.join("image"), &image)?;
+        files::store(&self.folder.join("stamp.json"), &stamp)?;
+        Ok(Built {
+            image,
+            inputs,
+            first_lines: stamp.first_lines,
+        })
+    }
+}
+
+fn contents(file: &Path) -> Option<String> {
+    fs::read(file).ok().map(files::digest)
+}

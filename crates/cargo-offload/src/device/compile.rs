@@ -1,0 +1,230 @@
+//! The calls of rustc that make an image.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use offload_rt::image::Vendor;
+use offload_rt_kernel::DEVICE_FEATURES;
+
+use super::{CompileError, Job, Recipe, Source, Support, Target};
+use crate::dep_info::DepInfo;
+use crate::process::capture;
+
+pub(super) struct Compiler<'a> {
+    job: &'a Job<'a>,
+    target: &'a Target<'a>,
+    support: &'a Support,
+    scratch: &'a Path,
+    /// The upstream crates built so far, by unit.
+    libraries: BTreeMap<String, PathBuf>,
+    inputs: DepInfo,
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(job: &'a Job, target: &'a Target, support: &'a Support, scratch: &'a Path) -> Self {
+        Self {
+            job,
+            target,
+            support,
+            scratch,
+            libraries: BTreeMap::new(),
+            inputs: DepInfo::default(),
+        }
+    }
+
+    pub fn image(mut self) -> Result<(Vec<u8>, DepInfo)> {
+        let mut rustc = self.rustc(self.job.recipe)?;
+        let extension = match self.target.architecture.vendor() {
+            Vendor::Nvidia => {
+                // The assembly of a static library is self-contained PTX, and needs no linker.
+                rustc.args(["--crate-type=staticlib", "--emit=asm,dep-info"]);
+                "s"
+            }
+            Vendor::Amd => {
+                rustc
+                    .args(["--crate-type=cdylib", "--emit=link,dep-info"])
+                    .args(self.shim_flags());
+                "elf"
+            }
+        };
+        let inputs = self.run(rustc.arg("-Clto=fat"), self.job.recipe)?;
+        self.inputs.extend(inputs);
+        let output = self
+            .folder_of(self.job.recipe)
+            .join(&self.job.recipe.crate_name)
+            .with_extension(extension);
+        Ok((
+            fs::read(&output).with_context(|| format!("rustc wrote no {}", output.display()))?,
+            self.inputs,
+        ))
+    }
+
+    /// The linker joins the shim's bitcode to ours. It sees a kernel's `.kd` symbol only after that.
+    fn shim_flags(&self) -> Vec<String> {
+        let flags = |shim: PathBuf| {
+            let shim = format!("-Clink-arg={}", shim.display());
+            vec![
+                "-Clinker-plugin-lto".into(),
+                "-Clink-arg=--undefined-version".into(),
+                shim,
+            ]
+        };
+        self.job.amd_shim().map(flags).unwrap_or_default()
+    }
+
+    fn library(&mut self, recipe: &Recipe) -> Result<PathBuf> {
+        if let Some(built) = self.libraries.get(&recipe.unit) {
+            return Ok(built.clone());
+        }
+        let mut rustc = self.rustc(recipe)?;
+        rustc.args([
+            "--crate-type=rlib",
+            "--emit=link,dep-info",
+            "-Clinker-plugin-lto",
+        ]);
+        // Its variables are part of its recipe.
+        let inputs = self.run(&mut rustc, recipe)?;
+        self.inputs.files.extend(inputs.files);
+        let library = self
+            .folder_of(recipe)
+            .join(format!("lib{}.rlib", recipe.crate_name));
+        self.libraries.insert(recipe.unit.clone(), library.clone());
+        Ok(library)
+    }
+
+    fn folder_of(&self, recipe: &Recipe) -> PathBuf {
+        self.scratch.join(&recipe.unit)
+    }
+
+    fn rustc(&mut self, recipe: &Recipe) -> Result<Command> {
+        let mut rustc = self.job.session.toolchain.unstable_rustc();
+        rustc
+            .args([
+                "--crate-name",
+                &recipe.crate_name,
+                "--edition",
+                &recipe.edition,
+            ])
+            .args(["--target", self.target.triple()])
+            .args(&self.target.flags)
+            .args([
+                "-Copt-level=3",
+                "-Ccodegen-units=1",
+                "-Cpanic=abort",
+                "-Zub-checks=no",
+            ])
+            .arg(format!("-Cdebug-assertions={}", recipe.debug_assertions))
+            .arg(format!("-Coverflow-checks={}", recipe.overflow_checks))
+            .arg(format!("-Cmetadata={}", recipe.unit))
+            // The host build gives the warnings.
+            .args(["--cap-lints=allow", "--error-format=json"])
+            .args(self.json_options())
+            .args(recipe.cfgs.iter().flat_map(|cfg| ["--cfg", cfg]))
+            .args(
+                recipe
+                    .remaps
+                    .iter()
+                    .flat_map(|remap| ["--remap-path-prefix", remap]),
+            )
+            .arg("--out-dir")
+            .arg(self.folder_of(recipe))
+            .envs(&recipe.variables);
+        self.add_source(&mut rustc, recipe)?;
+        self.add_libraries(&mut rustc, recipe)?;
+        Ok(rustc)
+    }
+
+    fn json_options(&self) -> impl Iterator<Item = String> {
+        let options = self.job.json_options.split(',');
+        options
+            .filter(|option| option.starts_with("diagnostic-"))
+            .map(|option| format!("--json={option}"))
+    }
+
+    fn add_source(&self, rustc: &mut Command, recipe: &Recipe) -> Result<()> {
+        let outline = match &recipe.source {
+            Source::Outline(outline) => outline,
+            Source::Whole(root) => {
+                rustc.arg(root);
+                return Ok(());
+            }
+        };
+        let copies = outline.write(&self.folder_of(recipe).join("src"))?;
+        rustc.arg(&copies[0].path).arg("-Zcrate-attr=no_std");
+        for copy in &copies {
+            rustc.arg(format!(
+                "--remap-path-prefix={}={}",
+                copy.path.display(),
+                copy.shown_as.display()
+            ));
+        }
+        let mut features = recipe.features.clone();
+        features.extend(DEVICE_FEATURES.iter().map(ToString::to_string));
+        rustc.args(
+            features
+                .iter()
+                .map(|feature| format!("-Zcrate-attr=feature({feature})")),
+        );
+        // Forced, because a crate whose kernels are all turned off still needs the panic handler.
+        let facade = self
+            .support
+            .facade
+            .as_ref()
+            .context("cargo did not build the device facade")?;
+        rustc.args([
+            "-Zunstable-options",
+            &format!("--extern=force:offload_rt={}", facade.display()),
+        ]);
+        Ok(())
+    }
+
+    fn add_libraries(&mut self, rustc: &mut Command, recipe: &Recipe) -> Result<()> {
+        for (name, package) in &recipe.dependencies {
+            let library = self.support.libraries.get(&package.folder);
+            let library = library
+                .with_context(|| format!("cargo did not build `{}` for the GPU", package.name))?;
+            rustc.arg(format!("--extern={name}={}", library.display()));
+        }
+        for (name, upstream) in &recipe.upstream {
+            rustc.arg(format!(
+                "--extern={name}={}",
+                self.library(upstream)?.display()
+            ));
+        }
+        let upstream = self
+            .libraries
+            .values()
+            .filter_map(|library| library.parent());
+        for path in self
+            .support
+            .search_paths
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(upstream)
+        {
+            rustc.arg(format!("-Ldependency={}", path.display()));
+        }
+        Ok(())
+    }
+
+    fn run(&self, rustc: &mut Command, recipe: &Recipe) -> Result<DepInfo> {
+        self.job.session.status.running(rustc);
+        let output = capture(rustc)?;
+        if !output.status.success() {
+            return Err(CompileError {
+                architecture: self.target.architecture.clone(),
+                diagnostics: String::from_utf8_lossy(&output.stderr).into_owned(),
+                is_outline: matches!(recipe.source, Source::Outline(_)),
+            }
+            .into());
+        }
+        DepInfo::read(
+            &self
+                .folder_of(recipe)
+                .join(format!("{}.d", recipe.crate_name)),
+        )
+    }
+}

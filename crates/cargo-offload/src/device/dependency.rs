@@ -1,0 +1,146 @@
+//! Naming a package of the user's build in a manifest of ours, so that cargo finds the very same one.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::Result;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::files;
+use crate::record::Package;
+
+const CRATES_IO: &str = "registry+https://github.com/rust-lang/crates.io-index";
+
+#[derive(Deserialize)]
+pub(super) struct LockFile {
+    package: Vec<Locked>,
+}
+
+#[derive(Deserialize)]
+struct Locked {
+    name: String,
+    version: String,
+    source: Option<String>,
+}
+
+type FeatureTable = BTreeMap<String, Vec<String>>;
+
+#[derive(Deserialize)]
+struct Manifest {
+    #[serde(default)]
+    features: FeatureTable,
+}
+
+/// An entry for `[dependencies]`.
+pub(super) fn entry(package: &Package, lock_file: &LockFile) -> Result<Table> {
+    let manifest: Manifest = files::read_toml(&package.manifest())?;
+    let features = package.features.iter();
+    let features =
+        features.filter(|feature| !needs_host(feature, &manifest.features, &mut BTreeSet::new()));
+    let features: Vec<String> = features.cloned().collect();
+    let name = package.name.as_str();
+    let mut entry = toml::toml! { package = name default-features = false features = features };
+    let mut locked = lock_file.package.iter();
+    let locked = locked.find(|locked| locked.name == name && locked.version == package.version);
+    let place = match locked.and_then(|locked| locked.source.as_deref()) {
+        Some(source) => source_keys(source, &package.version),
+        None => vec![("path", package.folder.to_string_lossy().into_owned())],
+    };
+    entry.extend(
+        place
+            .into_iter()
+            .map(|(key, value)| (key.into(), value.into())),
+    );
+    Ok(entry)
+}
+
+/// Whether a feature is `std` or `alloc`, or turns one of them on.
+fn needs_host<'a>(feature: &'a str, table: &'a FeatureTable, seen: &mut BTreeSet<&'a str>) -> bool {
+    let own_name = feature.rsplit('/').next().unwrap_or(feature);
+    let mut implied = table
+        .get(feature)
+        .filter(|_| seen.insert(feature))
+        .into_iter()
+        .flatten();
+    ["std", "use_std", "alloc"].contains(&own_name)
+        || implied.any(|other| needs_host(other, table, seen))
+}
+
+/// `source` is as a lock file has it.
+fn source_keys<'a>(source: &'a str, version: &str) -> Vec<(&'a str, String)> {
+    let Some(git) = source.strip_prefix("git+") else {
+        let index = source.strip_prefix("registry+").unwrap_or(source);
+        let registry = (source != CRATES_IO).then(|| ("registry-index", index.into()));
+        return [("version", format!("={version}"))]
+            .into_iter()
+            .chain(registry)
+            .collect();
+    };
+    // The commit after `#` is pinned by the lock file.
+    let git = git.split_once('#').map_or(git, |(before, _)| before);
+    let (url, query) = git.split_once('?').unwrap_or((git, ""));
+    let reference = query.split_once('=').map(|(kind, name)| {
+        let decoded = form_urlencoded::parse(name.as_bytes())
+            .next()
+            .unwrap_or_default()
+            .0;
+        (kind, decoded.into_owned())
+    });
+    [("git", url.into())].into_iter().chain(reference).collect()
+}
+
+/// The workspace's `[patch]` table, made to work from another folder.
+pub(super) fn patches(workspace_root: &Path) -> Result<Table> {
+    let mut manifest: Table = files::read_toml(&workspace_root.join("Cargo.toml"))?;
+    let Some(Value::Table(mut patches)) = manifest.remove("patch") else {
+        return Ok(Table::new());
+    };
+    let sources = patches
+        .iter_mut()
+        .filter_map(|(_, source)| source.as_table_mut());
+    for (_, entry) in sources.flat_map(Table::iter_mut) {
+        if let Some(Value::String(path)) = entry.get_mut("path") {
+            *path = workspace_root.join(&path).to_string_lossy().into_owned();
+        }
+    }
+    Ok(patches)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sources_become_manifest_keys() {
+        let keys = |source| {
+            let pairs = source_keys(source, "1.2.3").into_iter();
+            pairs
+                .map(|(key, value)| format!("{key} {value}"))
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(keys(CRATES_IO), ["version =1.2.3"]);
+        assert_eq!(
+            keys("sparse+https://r.example/"),
+            ["version =1.2.3", "registry-index sparse+https://r.example/"]
+        );
+        assert_eq!(keys("git+file:///a#0abc"), ["git file:///a"]);
+        assert_eq!(
+            keys("git+file:///a?branch=fix%2Fit#0abc"),
+            ["git file:///a", "branch fix/it"]
+        );
+    }
+
+    #[test]
+    fn features_that_lead_to_std_need_the_host() {
+        let table: FeatureTable = toml::from_str(
+            "default = ['io', 'fast']\nio = ['other?/std']\nfast = ['round']\nround = ['fast', 'dep:libm']",
+        )
+        .unwrap();
+        let needs = |feature| needs_host(feature, &table, &mut BTreeSet::new());
+        assert_eq!(
+            ["default", "io", "std", "fast"].map(needs),
+            [true, true, true, false]
+        );
+    }
+}

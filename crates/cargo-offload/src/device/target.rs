@@ -1,0 +1,148 @@
+//! One GPU architecture as rustc sees it: its flags, and a `core` built with them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use offload_rt::image::{Architecture, Vendor};
+
+use super::Job;
+use crate::files;
+use crate::project::{self, Project};
+
+/// rustc marks no function as convergent, so without these a barrier is copied into both arms of an `if`.
+const KEEP_BARRIERS: [&str; 2] = [
+    "-Zmir-enable-passes=-JumpThreading",
+    "-Cllvm-args=-force-attribute=convergent",
+];
+
+/// LLVM would move stack arrays into the shared memory that the launch means for the kernel.
+const KEEP_STACK: &str = "-Cllvm-args=-disable-promote-alloca-to-lds";
+
+pub(super) struct Target<'a> {
+    pub architecture: &'a Architecture,
+    /// For every crate that goes into an image.
+    pub flags: Vec<String>,
+}
+
+impl<'a> Target<'a> {
+    pub fn prepare(job: &Job, architecture: &'a Architecture) -> Result<Self> {
+        let mut target = Self {
+            architecture,
+            flags: flags(architecture),
+        };
+        let sysroot = target.sysroot(job).with_context(|| {
+            format!(
+                "cannot build `core` for {architecture} from {}, which must be the sources of rustc {}",
+                job.gpus.rust_src.display(),
+                job.session.toolchain.field("release")
+            )
+        })?;
+        target
+            .flags
+            .push(format!("--sysroot={}", sysroot.display()));
+        Ok(target)
+    }
+
+    pub fn triple(&self) -> &'static str {
+        self.architecture.vendor().triple()
+    }
+
+    /// Built once for each compiler and set of flags, and shared by all of the user's projects.
+    fn sysroot(&self, job: &Job) -> Result<PathBuf> {
+        let toolchain = &job.session.toolchain;
+        let key = files::digest((&toolchain.version, &self.flags));
+        let name = format!(
+            "{}-{}-{key}",
+            toolchain.field("release"),
+            self.architecture.processor()
+        );
+        let folder = files::user_cache()?.join(name);
+        let sysroot = folder.join("sysroot");
+        if !sysroot.exists() {
+            let _lock = files::lock(&folder)?;
+            if !sysroot.exists() {
+                (job.session.status).progress(
+                    "Compiling",
+                    format_args!("core for {} (once)", self.architecture),
+                );
+                let scratch = tempfile::tempdir_in(&folder)?;
+                fs::rename(self.build_sysroot(job, scratch.path())?, &sysroot)?;
+            }
+        }
+        Ok(sysroot)
+    }
+
+    /// `-Zbuild-std` would want the registry for all of `std`'s dependencies, and build `core` in every project.
+    fn build_sysroot(&self, job: &Job, folder: &Path) -> Result<PathBuf> {
+        let project = Project {
+            folder: folder.into(),
+            target_dir: folder.join("target"),
+        };
+        let sources = [
+            ("Cargo.toml", sysroot_manifest(&job.gpus.rust_src)),
+            ("lib.rs", "#![feature(no_core)]\n#![no_core]\n".into()),
+        ];
+        project.write(&sources, None)?;
+        let mut flags = self.flags.clone();
+        flags.push("-Zforce-unstable-if-unmarked".into());
+        flags.push("--cap-lints=warn".into());
+        flags.push(format!(
+            "--remap-path-prefix={}=library",
+            job.gpus.rust_src.display()
+        ));
+        let mut cargo = project.cargo(job.session, "build", self.triple(), &flags);
+        let mut artifacts = project::build(job.session, cargo.env("RUSTC_BOOTSTRAP", "1"))?;
+        artifacts.pop();
+        let sysroot = folder.join("sysroot");
+        let libraries = sysroot.join("lib/rustlib").join(self.triple()).join("lib");
+        fs::create_dir_all(&libraries)?;
+        for artifact in &artifacts {
+            let Some(library) = artifact.file("rlib") else {
+                continue;
+            };
+            // Newer compilers keep a library's metadata in a file of its own.
+            for file in [library].into_iter().chain(artifact.file("rmeta")) {
+                fs::rename(file, libraries.join(file.file_name().unwrap_or_default()))?;
+            }
+        }
+        Ok(sysroot)
+    }
+}
+
+fn flags(architecture: &Architecture) -> Vec<String> {
+    let mut flags = vec![format!("-Ctarget-cpu={}", architecture.processor())];
+    flags.extend(KEEP_BARRIERS.map(String::from));
+    if architecture.vendor() == Vendor::Amd {
+        flags.push(KEEP_STACK.into());
+    }
+    for (name, setting) in [
+        ("sramecc", architecture.sramecc()),
+        ("xnack", architecture.xnack()),
+    ] {
+        flags.extend(
+            setting.map(|on| format!("-Ctarget-feature={}{name}", if on { '+' } else { '-' })),
+        );
+    }
+    flags
+}
+
+fn sysroot_manifest(rust_src: &Path) -> String {
+    let path = |folder| rust_src.join(folder).to_string_lossy().into_owned();
+    let (core, builtins) = (path("core"), path("compiler-builtins/compiler-builtins"));
+    let profile = project::profile();
+    let manifest = toml::toml! {
+        [package]
+        name = "offload-rt-sysroot"
+        edition = "2024"
+        [lib]
+        path = "lib.rs"
+        [dependencies]
+        core = { path = core }
+        compiler_builtins = { path = builtins, features = ["rustc-dep-of-std", "mem"] }
+        [profile]
+        offload = profile
+        [workspace]
+    };
+    manifest.to_string()
+}

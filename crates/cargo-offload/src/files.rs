@@ -1,0 +1,71 @@
+//! Writing files so that an interrupted build, or two at once, leaves none half done.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::{env, io};
+
+use anyhow::{Context, Result};
+
+/// A name for a value, for use in file names and cache keys.
+pub fn digest(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_toml<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T> {
+    toml::from_str(&read(path)?).with_context(|| format!("cannot use {}", path.display()))
+}
+
+/// What an earlier run stored. A file that is missing or damaged is simply made again.
+pub fn recall<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+pub fn store(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    write(path, serde_json::to_vec(value)?)
+}
+
+/// Replaces a file in one step, unless it holds these bytes already.
+pub fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let bytes = bytes.as_ref();
+    if fs::read(path).is_ok_and(|old| old == bytes) {
+        return Ok(());
+    }
+    let replace = || -> io::Result<()> {
+        let folder = path.parent().unwrap_or(path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
+        file.write_all(bytes)?;
+        file.persist(path)?;
+        Ok(())
+    };
+    replace().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Waits until no other process works in `folder`. The lock lasts as long as the file is open.
+pub fn lock(folder: &Path) -> Result<File> {
+    let acquire = || -> io::Result<File> {
+        fs::create_dir_all(folder)?;
+        let file = File::create(folder.join(".lock"))?;
+        file.lock()?;
+        Ok(file)
+    };
+    acquire().with_context(|| format!("cannot work in {}", folder.display()))
+}
+
+/// Where what does not depend on the project is kept.
+pub fn user_cache() -> Result<PathBuf> {
+    let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+    let base = named.filter(|path| path.is_absolute());
+    let base = base.or_else(|| Some(env::home_dir()?.join(".cache")));
+    Ok(base
+        .context("there is no home folder to keep a cache in; set XDG_CACHE_HOME")?
+        .join("offload-rt"))
+}

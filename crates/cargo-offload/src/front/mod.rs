@@ -1,0 +1,159 @@
+//! `build`, `run`, `test` and `bench`: cargo's own commands, with this program as the compiler's wrapper.
+
+mod gpus;
+mod library_main;
+mod options;
+mod workspace;
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use cargo_config2::{Color, Config};
+
+use self::options::Options;
+use self::workspace::Workspace;
+use crate::files;
+use crate::process::{cargo, hand_over};
+use crate::session::{BUILD_VARIABLE, SESSION_VARIABLE, Session};
+use crate::status::Status;
+use crate::toolchain::Toolchain;
+use crate::wrapper::WRAPPER_NAME;
+
+pub fn run(subcommand: &str, args: &[OsString]) -> Result<ExitCode> {
+    let options = Options::parse(args)?;
+    if options.help {
+        println!(
+            "{}\nThe options of `cargo {subcommand}` apply too:\n",
+            crate::USAGE
+        );
+        return hand_over(cargo().args([subcommand, "--help"]));
+    }
+    let workspace = Workspace::load(&options)?;
+    let build = Build::prepare(&options, &workspace)?;
+    if matches!(subcommand, "build" | "run") && library_main::is_selected(&workspace, &options) {
+        return library_main::run(subcommand, &build, &options);
+    }
+    hand_over(
+        build
+            .cargo(subcommand, &options)?
+            .args(&options.for_program),
+    )
+}
+
+struct Build {
+    session: Session,
+    wrapper: PathBuf,
+}
+
+impl Build {
+    fn prepare(options: &Options, workspace: &Workspace) -> Result<Self> {
+        let config = Config::load().context("cannot read cargo's configuration")?;
+        let status = status(options, &config);
+        let toolchain = Toolchain::find()?;
+        let gpus = gpus::choose(
+            options.gpus.as_deref(),
+            &workspace.gpus()?,
+            &toolchain,
+            &status,
+        )?;
+        for folder in [&workspace.target_directory, &workspace.build_directory] {
+            mark_as_cache(folder)?;
+        }
+        let folder = workspace.build_directory.join("offload");
+        let wrapper = install_wrapper(&folder)?;
+        let session = Session {
+            tool: files::digest(identity(&wrapper)),
+            toolchain,
+            gpus,
+            folder,
+            workspace_root: workspace.workspace_root.clone(),
+            current_dir: env::current_dir()?,
+            cargo_options: options.shared.clone(),
+            // A build script under `cargo offload` is told of our own wrapper.
+            user_wrapper: (config.build.rustc_wrapper).filter(|path| !path.ends_with(WRAPPER_NAME)),
+            status,
+        };
+        Ok(Self { session, wrapper })
+    }
+
+    /// Cargo's intermediate files go to a folder of our own, so that it never takes a crate that was built without
+    /// the wrapper for one built with it. Finished programs land in the usual place.
+    fn cargo(&self, subcommand: &str, options: &Options) -> Result<Command> {
+        let gpus = self.session.gpus.as_ref().map(|gpus| &gpus.names);
+        let mut command = cargo();
+        command
+            .arg(subcommand)
+            .arg(path_setting(
+                "build.build-dir",
+                &self.session.folder.join("host"),
+            ))
+            .arg(path_setting("build.rustc-wrapper", &self.wrapper))
+            .args(&options.for_cargo)
+            .env_remove("RUSTC_WRAPPER")
+            .env(SESSION_VARIABLE, serde_json::to_string(&self.session)?)
+            .env(BUILD_VARIABLE, files::digest((gpus, &self.session.tool)));
+        Ok(command)
+    }
+}
+
+/// An option, as a variable would also reach the user's program and any cargo that it runs.
+fn path_setting(key: &str, path: &Path) -> String {
+    format!(
+        "--config={key}={}",
+        toml::Value::from(&*path.to_string_lossy())
+    )
+}
+
+fn status(options: &Options, config: &Config) -> Status {
+    let color = match &options.color {
+        Some(choice) => choice.to_lowercase().parse().ok(),
+        None => config.term.color,
+    };
+    let color = color.filter(|&color| color != Color::Auto);
+    Status::new(
+        options.quiet || (config.term.quiet == Some(true) && !options.verbose),
+        options.verbose || config.term.verbose == Some(true),
+        color.map(|color| color == Color::Always),
+    )
+}
+
+/// Cargo does this only for a folder that it creates itself.
+fn mark_as_cache(folder: &Path) -> Result<()> {
+    if folder.exists() {
+        return Ok(());
+    }
+    files::write(
+        &folder.join("CACHEDIR.TAG"),
+        "Signature: 8a477f597d28d172789f06886806bc55\n",
+    )
+}
+
+/// Copies this program to the name under which it acts as the wrapper, out of reach of a build that relinks it.
+fn install_wrapper(folder: &Path) -> Result<PathBuf> {
+    let this = env::current_exe()?;
+    let wrapper = folder
+        .join(WRAPPER_NAME)
+        .with_extension(env::consts::EXE_EXTENSION);
+    let _lock = files::lock(folder)?;
+    if identity(&wrapper) != identity(&this) {
+        let copy = || {
+            let temporary = wrapper.with_extension("new");
+            fs::copy(&this, &temporary)?;
+            let file = File::options().write(true).open(&temporary)?;
+            file.set_modified(fs::metadata(&this)?.modified()?)?;
+            drop(file);
+            fs::rename(&temporary, &wrapper)
+        };
+        copy().with_context(|| format!("cannot write {}", wrapper.display()))?;
+    }
+    Ok(wrapper)
+}
+
+fn identity(program: &Path) -> Option<(u64, std::time::SystemTime)> {
+    let metadata = fs::metadata(program).ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
+}

@@ -1,0 +1,89 @@
+//! The user's workspace, as `cargo metadata` describes it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::options::Options;
+use crate::process::{cargo, output_of};
+use crate::settings::Metadata;
+
+#[derive(Deserialize)]
+pub struct Workspace {
+    pub workspace_root: PathBuf,
+    pub target_directory: PathBuf,
+    pub build_directory: PathBuf,
+    packages: Vec<Package>,
+    workspace_default_members: Vec<String>,
+    metadata: Value,
+}
+
+#[derive(Deserialize)]
+pub struct Package {
+    id: String,
+    name: String,
+    manifest_path: PathBuf,
+    metadata: Value,
+    pub targets: Vec<Target>,
+}
+
+#[derive(Deserialize)]
+pub struct Target {
+    pub crate_types: Vec<String>,
+    pub kind: Vec<String>,
+    pub src_path: PathBuf,
+}
+
+impl Workspace {
+    pub fn load(options: &Options) -> Result<Self> {
+        let mut command = cargo();
+        command.args(["metadata", "--format-version=1", "--no-deps"]);
+        command.args(&options.shared);
+        if let Some(path) = &options.manifest_path {
+            command.args(["--manifest-path", path]);
+        }
+        if let Some(path) = &options.target_dir {
+            command.env("CARGO_TARGET_DIR", path);
+        }
+        Ok(serde_json::from_str(&output_of(&mut command)?)?)
+    }
+
+    /// The `gpus` of the workspace and of all its members: a library's images must suit the programs that use it.
+    pub fn gpus(&self) -> Result<Vec<String>> {
+        let manifest = self.workspace_root.join("Cargo.toml");
+        let mut gpus = gpus_in(&self.metadata, "workspace", &manifest)?;
+        for package in &self.packages {
+            gpus.extend(gpus_in(
+                &package.metadata,
+                "package",
+                &package.manifest_path,
+            )?);
+        }
+        Ok(gpus)
+    }
+
+    /// The package that the command is about, if it is about one only.
+    pub fn only_selected(&self, options: &Options) -> Option<&Package> {
+        let mut packages = self.packages.iter();
+        match (&options.packages[..], &self.workspace_default_members[..]) {
+            ([name], _) => packages.find(|package| package.name == *name),
+            ([], [id]) => packages.find(|package| package.id == *id),
+            _ => None,
+        }
+    }
+}
+
+fn gpus_in(metadata: &Value, table: &str, manifest: &Path) -> Result<Vec<String>> {
+    if !metadata.is_object() {
+        return Ok(Vec::new());
+    }
+    let metadata = Metadata::deserialize(metadata).with_context(|| {
+        format!(
+            "cannot use [{table}.metadata.offload] in {}",
+            manifest.display()
+        )
+    })?;
+    Ok(metadata.offload.gpus)
+}

@@ -1,0 +1,132 @@
+//! Cargo projects that this tool writes and builds for itself.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+use serde::Deserialize;
+
+use crate::dep_info::DepInfo;
+use crate::files;
+use crate::process::{cargo, output_of};
+use crate::session::Session;
+
+/// The profile that generated manifests define. It has a name of its own, and `profile` sets every key that matters, so that
+/// the user's settings for `release` do not apply.
+const PROFILE: &str = "offload";
+
+pub fn profile() -> toml::Table {
+    toml::toml! {
+        inherits = "release"
+        opt-level = 3
+        debug = false
+        debug-assertions = false
+        overflow-checks = false
+        incremental = false
+        codegen-units = 1
+        lto = "fat"
+        panic = "abort"
+        strip = false
+    }
+}
+
+pub struct Project {
+    pub folder: PathBuf,
+    pub target_dir: PathBuf,
+}
+
+/// A crate that cargo built.
+#[derive(Deserialize)]
+pub struct Artifact {
+    package_id: String,
+    pub manifest_path: PathBuf,
+    pub filenames: Vec<PathBuf>,
+}
+
+impl Project {
+    /// `sources` are names and contents. The project starts with the versions in `lock_file`.
+    pub fn write(&self, sources: &[(&str, String)], lock_file: Option<&str>) -> Result<()> {
+        let _lock = files::lock(&self.folder)?;
+        for (name, text) in sources {
+            files::write(&self.folder.join(name), text)?;
+        }
+        // Cargo prunes its copy, which must not be undone at each build.
+        let copy = self.folder.join("Cargo.lock");
+        match lock_file {
+            Some(text) if !copy.exists() => files::write(&copy, text),
+            _ => Ok(()),
+        }
+    }
+
+    /// A cargo command that sees the user's registries and network settings, but not their flags or wrappers.
+    pub fn cargo(
+        &self,
+        session: &Session,
+        subcommand: &str,
+        target: &str,
+        flags: &[String],
+    ) -> Command {
+        let mut command = cargo();
+        command
+            .current_dir(&session.current_dir)
+            .args([subcommand, "--profile", PROFILE, "--target", target])
+            .args(["--quiet", "--message-format=json-render-diagnostics"])
+            .arg("--manifest-path")
+            .arg(self.folder.join("Cargo.toml"))
+            .arg("--target-dir")
+            .arg(&self.target_dir)
+            .args(&session.cargo_options)
+            .env("CARGO_BUILD_BUILD_DIR", &self.target_dir)
+            .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
+            .env("CARGO_INCREMENTAL", "0")
+            .env("RUSTC", &session.toolchain.rustc)
+            .env("RUSTC_WRAPPER", "")
+            .env("RUSTC_WORKSPACE_WRAPPER", "")
+            .env_remove("CARGO_TERM_VERBOSE");
+        command
+    }
+
+    /// The folders in which rustc finds what the project's crates depend on: libraries, then macros.
+    pub fn search_paths(&self, target: &str) -> [PathBuf; 2] {
+        [self.target_dir.join(target), self.target_dir.clone()]
+            .map(|base| base.join(PROFILE).join("deps"))
+    }
+}
+
+pub fn build(session: &Session, command: &mut Command) -> Result<Vec<Artifact>> {
+    session.status.running(command);
+    Ok(artifacts(&output_of(command)?))
+}
+
+/// Picks the artifacts out of cargo's JSON messages.
+pub fn artifacts(messages: &str) -> Vec<Artifact> {
+    (messages
+        .lines()
+        .filter_map(|line| serde_json::from_str(line).ok()))
+    .collect()
+}
+
+impl Artifact {
+    pub fn file(&self, extension: &str) -> Option<&Path> {
+        let mut files = self.filenames.iter().map(PathBuf::as_path);
+        files.find(|file| file.extension().is_some_and(|own| own == extension))
+    }
+
+    /// Its source files, if it is a path dependency, which the user may edit.
+    pub fn editable_sources(&self) -> BTreeSet<PathBuf> {
+        let dep_info = || {
+            let library = self
+                .filenames
+                .first()
+                .filter(|_| self.package_id.starts_with("path+"))?;
+            let name = library.file_stem()?.to_str()?.strip_prefix("lib")?;
+            DepInfo::read(&library.with_file_name(format!("{name}.d"))).ok()
+        };
+        let files = dep_info().unwrap_or_default().files;
+        files
+            .into_iter()
+            .filter(|file| file.is_absolute())
+            .collect()
+    }
+}

@@ -1,0 +1,68 @@
+//! What the wrapper leaves beside each library, for the crates that depend on it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::device::Recipe;
+use crate::files;
+
+pub const RUNTIME_PACKAGE: &str = "offload-rt";
+
+#[derive(Clone, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Package {
+    pub name: String,
+    pub version: String,
+    pub folder: PathBuf,
+    /// Those that the host build enables.
+    pub features: BTreeSet<String>,
+}
+
+impl Package {
+    /// The one that cargo is compiling, with these `--cfg`s.
+    pub fn current(cfgs: &[String]) -> Self {
+        let features = cfgs
+            .iter()
+            .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'));
+        Self {
+            name: env::var("CARGO_PKG_NAME").unwrap_or_default(),
+            version: env::var("CARGO_PKG_VERSION").unwrap_or_default(),
+            folder: env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default().into(),
+            features: features.map(str::to_owned).collect(),
+        }
+    }
+
+    pub fn manifest(&self) -> PathBuf {
+        self.folder.join("Cargo.toml")
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub package: Package,
+    /// The files of the libraries that it names.
+    pub libraries: BTreeMap<String, PathBuf>,
+    /// Whether it, or a crate under it, calls rustc's intrinsic without having offload-rt linked in.
+    pub needs_runtime: bool,
+    /// Whether offload-rt is among the crates under it.
+    pub has_runtime: bool,
+    /// How to compile its kernels modules, which those of other crates may use.
+    pub kernels: Option<Recipe>,
+}
+
+impl Record {
+    /// Where the record of a library is, given its `.rlib` or any other of its files.
+    pub fn path(library: &Path) -> PathBuf {
+        library.with_extension("offload.json")
+    }
+
+    /// The records of the libraries that this crate names, by those names.
+    pub fn dependencies(&self) -> BTreeMap<String, Record> {
+        let libraries = self.libraries.iter();
+        libraries
+            .filter_map(|(name, file)| Some((name.clone(), files::recall(&Self::path(file))?)))
+            .collect()
+    }
+}

@@ -1,0 +1,193 @@
+//! One call of rustc by cargo.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::Result;
+
+use crate::files;
+use crate::process::output_of;
+use crate::scan::Cfg;
+
+#[derive(Clone)]
+pub struct Invocation {
+    /// rustc, after any other wrappers.
+    launcher: Vec<OsString>,
+    args: Vec<String>,
+    variables: Vec<(&'static str, OsString)>,
+    pub crate_name: String,
+    pub source: PathBuf,
+}
+
+impl Invocation {
+    /// `None` unless cargo is compiling a crate: it and build scripts also ask rustc questions.
+    pub fn parse(command_line: &[OsString]) -> Result<Option<Self>> {
+        let start = command_line
+            .iter()
+            .position(|arg| arg == "--crate-name" || arg.as_encoded_bytes().starts_with(b"@"));
+        let (launcher, args) = command_line.split_at(start.unwrap_or(command_line.len()));
+        let args: Option<Vec<String>> = args
+            .iter()
+            .map(|arg| arg.to_str().map(str::to_owned))
+            .collect();
+        let mut args = args.unwrap_or_default();
+        if let Some(file) = args.first().and_then(|arg| arg.strip_prefix('@')) {
+            args = files::read(file.as_ref())?
+                .lines()
+                .map(str::to_owned)
+                .collect();
+        }
+        let [_, crate_name, later @ ..] = &args[..] else {
+            return Ok(None);
+        };
+        let source = later.iter().find(|arg| !arg.starts_with('-'));
+        let from_cargo = env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == *crate_name)
+            && args.iter().any(|arg| arg.starts_with("--emit=dep-info"));
+        Ok(source.filter(|_| from_cargo).map(|source| Self {
+            launcher: launcher.to_vec(),
+            crate_name: crate_name.clone(),
+            source: source.into(),
+            args: args.clone(),
+            variables: Vec::new(),
+        }))
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.launcher[0]);
+        command
+            .args(&self.launcher[1..])
+            .args(&self.args)
+            .envs(self.variables.clone());
+        command
+    }
+
+    pub fn add(&mut self, args: impl IntoIterator<Item = impl Into<String>>) {
+        self.args.extend(args.into_iter().map(Into::into));
+    }
+
+    pub fn set_variable(&mut self, name: &'static str, value: impl Into<OsString>) {
+        self.variables.push((name, value.into()));
+    }
+
+    /// Removes each use of an option whose value is `unwanted`.
+    pub fn remove(&mut self, option: &str, unwanted: impl Fn(&str) -> bool) {
+        let places = self
+            .occurrences(option)
+            .filter(|(_, value)| unwanted(value));
+        let places: Vec<_> = places.map(|(place, _)| place).collect();
+        for place in places.into_iter().rev() {
+            self.args.drain(place);
+        }
+    }
+
+    /// The values of an option, whether written `--name value`, `--name=value`, `-C value` or `-Cvalue`.
+    pub fn values<'a>(&'a self, option: &str) -> Vec<&'a str> {
+        self.occurrences(option).map(|(_, value)| value).collect()
+    }
+
+    fn occurrences(&self, option: &str) -> impl Iterator<Item = (std::ops::Range<usize>, &str)> {
+        let joiner = if option.starts_with("--") { "=" } else { "" };
+        (self.args.iter().enumerate()).filter_map(move |(index, arg)| {
+            match arg.strip_prefix(option)? {
+                "" => Some((index..index + 2, self.args.get(index + 1)?.as_str())),
+                attached => Some((index..index + 1, attached.strip_prefix(joiner)?)),
+            }
+        })
+    }
+
+    /// The value that `-C name` ends up with.
+    pub fn codegen(&self, name: &str) -> Option<&str> {
+        let settings = self.values("-C").into_iter().rev();
+        let mut settings =
+            settings.map(|setting| setting.split_once('=').unwrap_or((setting, "yes")));
+        settings
+            .find(|(key, _)| key.replace('_', "-") == name)
+            .map(|(_, value)| value)
+    }
+
+    fn switch(&self, name: &str) -> Option<bool> {
+        self.codegen(name)
+            .map(|value| ["y", "yes", "on", "true"].contains(&value))
+    }
+
+    pub fn debug_assertions(&self) -> bool {
+        (self.switch("debug-assertions"))
+            .unwrap_or(self.codegen("opt-level").is_none_or(|level| level == "0"))
+    }
+
+    pub fn overflow_checks(&self) -> bool {
+        self.switch("overflow-checks")
+            .unwrap_or(self.debug_assertions())
+    }
+
+    pub fn is_test(&self) -> bool {
+        self.args.iter().any(|arg| arg == "--test")
+    }
+
+    pub fn makes(&self, crate_types: &[&str]) -> bool {
+        self.values("--crate-type")
+            .iter()
+            .any(|kind| crate_types.contains(kind))
+    }
+
+    /// Whether its output is a whole program or a library for other languages.
+    pub fn links(&self) -> bool {
+        self.values("--crate-type").is_empty() || self.makes(&["bin", "cdylib", "staticlib"])
+    }
+
+    /// Cargo's features and the user's own `--cfg`s.
+    pub fn cfgs(&self) -> Vec<String> {
+        let named = self
+            .values("--cfg")
+            .into_iter()
+            .chain(self.is_test().then_some("test"));
+        named.map(str::to_owned).collect()
+    }
+
+    /// Every option that is set for this crate.
+    pub fn cfg(&self, rustc: &Path) -> Result<Cfg> {
+        let mut command = Command::new(rustc);
+        for option in ["--target", "-C"] {
+            command.args(
+                self.values(option)
+                    .into_iter()
+                    .flat_map(|value| [option, value]),
+            );
+        }
+        command.args(self.cfgs().iter().flat_map(|cfg| ["--cfg", cfg]));
+        Ok(Cfg::parse(&output_of(command.arg("--print=cfg"))?))
+    }
+
+    /// The libraries that it names, with their files.
+    pub fn externs(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.values("--extern").into_iter().filter_map(|value| {
+            let (name, file) = value.split_once('=')?;
+            Some((name.rsplit(':').next()?, Path::new(file)))
+        })
+    }
+
+    /// What the names of its output files share. No other crate in the build has the same.
+    pub fn unit(&self) -> String {
+        format!(
+            "{}{}",
+            self.crate_name,
+            self.codegen("extra-filename").unwrap_or_default()
+        )
+    }
+
+    pub fn out_dir(&self) -> &Path {
+        Path::new(self.values("--out-dir").pop().unwrap_or("."))
+    }
+
+    /// A path as `file!()` gives it.
+    pub fn remap(&self, path: &Path) -> PathBuf {
+        let mut rules = self.values("--remap-path-prefix").into_iter().rev();
+        let remapped = rules.find_map(|rule| {
+            let (from, to) = rule.rsplit_once('=')?;
+            Some(Path::new(to).join(path.strip_prefix(from).ok()?))
+        });
+        remapped.unwrap_or_else(|| path.into())
+    }
+}
