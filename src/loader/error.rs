@@ -106,6 +106,10 @@ pub enum Refusal {
     #[error("LLVM {0} is newer than this offload-rt knows, and signatures change in every release")]
     TooNew(Version),
 
+    /// It has the contexts that came after LLVM 23, whatever it is called.
+    #[error("has olCreateContext, so it is LLVM 24 or later, whose signatures are not settled")]
+    Contexts,
+
     /// It was built from LLVM's main branch, as ROCm's copy is.
     #[error("LLVM {0} is a development snapshot, whose signatures cannot be established")]
     Snapshot(Version),

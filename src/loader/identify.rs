@@ -113,6 +113,9 @@ fn release_with(
     if has("olGetPlatformCount") {
         return Err(Refusal::TooOld(Version::of_major(20)));
     }
+    if has("olCreateContext") {
+        return Err(Refusal::Contexts);
+    }
     let missing = |release: &Release| {
         release
             .symbols()

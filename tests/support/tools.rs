@@ -62,7 +62,10 @@ pub fn llvm(major: u32) -> Option<Llvm> {
     let name = format!("llvm-{major}");
     let root = root().join(&name);
     // `run` is written last, so a download that broke off does not count.
-    check(root.join("run").exists(), &name, major == 22).then_some(Llvm { major, root })
+    check(root.join("run").exists(), &name, major == 22).then(|| Llvm {
+        major,
+        root: root.canonicalize().unwrap(),
+    })
 }
 
 /// Every supported release that is present.
