@@ -61,7 +61,7 @@ pub fn read(bytes: &[u8]) -> Result<Vec<Image<'_>>> {
 /// If `program` is not a 64-bit little-endian ELF file, if an image is damaged or too large, or if
 /// it carries device code of which none is usable.
 pub fn find_embedded(program: &[u8]) -> Result<Vec<Image<'_>>> {
-    usable(embedded_entries(program)?)
+    usable(embedded_entries(&Elf::parse("ELF file", program)?)?)
 }
 
 /// Lists all the device code in a file that [`read`] or [`find_embedded`] takes, usable or not.
@@ -70,10 +70,23 @@ pub fn find_embedded(program: &[u8]) -> Result<Vec<Image<'_>>> {
 ///
 /// If the file is of neither kind, or its own structure is damaged.
 pub fn list(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
-    match elf::machine(bytes) {
-        None | Some(EM_CUDA | EM_AMDGPU) => entries(bytes),
-        Some(_) => embedded_entries(bytes),
+    if matches!(elf::machine(bytes), None | Some(EM_CUDA | EM_AMDGPU)) {
+        return entries(bytes);
     }
+    let program = Elf::parse("ELF file", bytes)?;
+    let mut entries = embedded_entries(&program)?;
+    for section in program.sections() {
+        match program.section_name(section)? {
+            b".nv_fatbin" => {
+                entries.push(Err(ImageError::unsupported("a CUDA fatbin", FROM_FATBIN)))
+            }
+            b".hip_fatbin" => {
+                entries.push(Err(ImageError::unsupported("a HIP fatbin", FROM_BUNDLE)))
+            }
+            _ => {}
+        }
+    }
+    Ok(entries)
 }
 
 fn entries(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
@@ -84,8 +97,7 @@ fn entries(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
     }
 }
 
-fn embedded_entries(program: &[u8]) -> Result<Vec<Entry<'_>>> {
-    let elf = Elf::parse("ELF file", program)?;
+fn embedded_entries<'a>(elf: &Elf<'a>) -> Result<Vec<Entry<'a>>> {
     let mut entries = Vec::new();
     for section in elf.sections() {
         if SECTIONS.contains(&elf.section_name(section)?) {

@@ -149,11 +149,23 @@ fn finds_the_containers_in_this_program() {
     static OURS: [u8; CONTAINER_V2.len()] = *CONTAINER_V2.first_chunk().unwrap();
     #[unsafe(link_section = ".llvm.offloading")]
     static LLVMS: [u8; CONTAINER_V1.len()] = *CONTAINER_V1.first_chunk().unwrap();
-    std::hint::black_box((&OURS, &LLVMS));
+    #[unsafe(link_section = ".nv_fatbin")]
+    static NVCCS: [u8; 4] = *b"\x50\xed\x55\xba";
+    std::hint::black_box((&OURS, &LLVMS, &NVCCS));
 
     let program = std::fs::read(std::env::current_exe().unwrap()).unwrap();
     let mut found = architectures(&image::find_embedded(&program).unwrap());
     found.sort();
     assert_eq!(found, ["gfx942", "gfx942", "sm_70"]);
     assert_refused(&program, "find_embedded");
+
+    let unusable = image::list(&program)
+        .unwrap()
+        .into_iter()
+        .filter_map(Result::err);
+    let reasons: String = unusable.map(|error| error.to_string()).collect();
+    assert!(
+        reasons.contains("LLVM bitcode") && reasons.contains("CUDA fatbin"),
+        "{reasons}"
+    );
 }

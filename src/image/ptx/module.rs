@@ -120,7 +120,7 @@ impl<'a> Module<'a> {
             }
             b".global" | b".const" => lexer.names_until(b';', |name| self.note_use(name))?,
             b".section" => lexer.skip_past(b'}')?,
-            b".address_size" if lexer.number()? != 64 => {
+            b".address_size" if lexer.peek() == b"32" => {
                 return Err(ImageError::unsupported(
                     "PTX with 32-bit addresses",
                     "build it for a 64-bit host",

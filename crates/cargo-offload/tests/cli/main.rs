@@ -1,0 +1,3 @@
+//! The `cargo offload` program, run as users run it.
+
+mod inspect;
