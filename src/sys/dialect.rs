@@ -5,7 +5,7 @@ use std::ptr::{self, NonNull};
 
 use super::Vtable;
 use super::types::*;
-use crate::image::Param;
+use crate::image::{Param, Vendor};
 
 /// Gives the address of a library's symbol.
 pub(crate) type Lookup<'a> = &'a dyn Fn(&str) -> Option<NonNull<c_void>>;
@@ -32,6 +32,7 @@ impl Release {
 /// A kernel launch, in a form that serves every release.
 pub(crate) struct Launch<'a> {
     pub queue: QueueHandle,
+    pub vendor: Vendor,
     pub device: DeviceHandle,
     pub kernel: SymbolHandle,
     /// The arguments as the kernel lays them out, with no padding after the last.
@@ -40,12 +41,11 @@ pub(crate) struct Launch<'a> {
     pub size: LaunchSize,
 }
 
-impl Launch<'_> {
-    pub fn block_or_null(&self) -> *const c_void {
-        match self.block {
-            [] => ptr::null(),
-            block => block.as_ptr().cast(),
-        }
+/// An argument block as LLVM 21 and 22 take it: null if it is empty.
+pub(super) fn address_and_size(block: &[u8]) -> (*const c_void, usize) {
+    match block {
+        [] => (ptr::null(), 0),
+        _ => (block.as_ptr().cast(), block.len()),
     }
 }
 

@@ -1,10 +1,13 @@
 //! LLVM 21: no fills or host calls, and no way to ask whether work is done.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 use std::ptr;
 
+use super::dialect::address_and_size;
 use super::types::*;
 use super::{Common, Dialect, Launch, Lookup, Release, Transfer, Versioned, Vtable};
+use crate::image::Vendor;
 
 function_table! {
     /// The functions that are particular to LLVM 21.
@@ -65,7 +68,14 @@ impl Dialect for Functions {
             ref size,
             ..
         } = *launch;
-        let (block, bytes) = (launch.block_or_null(), launch.block.len());
+        let mut block = Cow::Borrowed(launch.block);
+        // The AMD plugin forgets the padding before the hidden arguments, and finds the block too small.
+        if launch.vendor == Vendor::Amd && !block.len().is_multiple_of(8) {
+            block
+                .to_mut()
+                .resize(launch.block.len().next_multiple_of(8), 0);
+        }
+        let (block, bytes) = address_and_size(&block);
         // SAFETY: the caller vouches for the launch.
         unsafe { (self.olLaunchKernel)(queue, device, kernel, block, bytes, size, ptr::null_mut()) }
     }

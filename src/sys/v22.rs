@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 
+use super::dialect::address_and_size;
 use super::types::*;
 use super::{Common, Dialect, Launch, Lookup, Release, Since22, Transfer, Versioned, Vtable};
 
@@ -64,7 +65,7 @@ impl Dialect for Functions {
             ref size,
             ..
         } = *launch;
-        let (block, bytes) = (launch.block_or_null(), launch.block.len());
+        let (block, bytes) = address_and_size(launch.block);
         // SAFETY: the caller vouches for the launch.
         unsafe { (self.olLaunchKernel)(queue, device, kernel, block, bytes, size) }
     }

@@ -133,6 +133,7 @@ impl Runtime {
         };
         let launch = Launch {
             queue,
+            vendor: gpu.vendor,
             device: gpu.handle,
             kernel: kernel.0,
             block,

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::{CallError, Gpu, Runtime, call, call_for, info};
+use crate::image::Vendor;
 use crate::sys::types::{self, EventInfo, HostCallback, QueueHandle, QueueInfo};
 
 /// A point in a queue. The queue must outlive it.
@@ -11,6 +12,7 @@ pub(crate) struct EventHandle {
     /// `None` if the work before it was already done when it was recorded.
     pending: Option<types::EventHandle>,
     queue: QueueHandle,
+    vendor: Vendor,
 }
 
 impl Runtime {
@@ -52,7 +54,7 @@ impl Runtime {
     /// On LLVM 21 this waits for the queue.
     pub unsafe fn record_event(
         &self,
-        _gpu: &Gpu,
+        gpu: &Gpu,
         queue: QueueHandle,
     ) -> Result<EventHandle, CallError> {
         let mut event = types::EventHandle::NULL;
@@ -63,6 +65,7 @@ impl Runtime {
         Ok(EventHandle {
             pending: (event != types::EventHandle::NULL).then_some(event),
             queue,
+            vendor: gpu.vendor,
         })
     }
 
@@ -86,19 +89,20 @@ impl Runtime {
         call("olSyncEvent", || unsafe { sync(event) })
     }
 
+    /// On AMD this is only true once the work after the event is done too.
     pub unsafe fn event_is_complete(&self, event: EventHandle) -> Result<bool, CallError> {
         let Some(pending) = event.pending else {
             return Ok(true);
         };
-        // SAFETY: the caller vouches for the event and its queue, and the property is a bool.
-        unsafe {
-            let is_complete = info("olGetEventInfo", false, |size, value| {
-                (self.common().olGetEventInfo)(pending, EventInfo::IS_COMPLETE, size, value)
-            })?;
-            // A large copy on AMD drains the queue and releases its stream, after which earlier
-            // events would never be called complete.
-            Ok(is_complete || self.queue_is_idle(event.queue)?)
+        // The AMD plugin says yes whenever the queue has a stream, and no whenever it has none.
+        if event.vendor == Vendor::Amd {
+            // SAFETY: the caller keeps the event's queue alive.
+            return unsafe { self.queue_is_idle(event.queue) };
         }
+        // SAFETY: the caller vouches for the event and its queue, and the property is a bool.
+        info("olGetEventInfo", false, |size, value| unsafe {
+            (self.common().olGetEventInfo)(pending, EventInfo::IS_COMPLETE, size, value)
+        })
     }
 
     /// Makes later work in `queue` wait for `event`, which must be of the same vendor.
