@@ -72,7 +72,12 @@ impl Child {
 
     /// On a real liboffload and stand-in drivers.
     pub fn on(&self, llvm: &Llvm, drivers: &[StandIn]) -> Command {
-        let mut command = llvm.command(env::current_exe().unwrap(), &[]);
+        self.on_with(llvm, drivers, &[])
+    }
+
+    /// As `on`, with more folders on the library path.
+    pub fn on_with(&self, llvm: &Llvm, drivers: &[StandIn], folders: &[&Path]) -> Command {
+        let mut command = llvm.command(env::current_exe().unwrap(), folders);
         // Any real GPU stays out of it.
         command
             .env("CUDA_VISIBLE_DEVICES", "")

@@ -13,6 +13,7 @@ mod c_types;
 mod child;
 mod fake;
 
+mod drivers;
 mod header;
 mod overrides;
 mod search;
