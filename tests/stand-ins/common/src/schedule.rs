@@ -84,10 +84,7 @@ impl Work {
 
     /// Skips the action unless `condition` holds when its turn comes.
     pub fn only_if(mut self, condition: impl FnOnce() -> bool + Send + 'static) -> Work {
-        let action = self
-            .action
-            .take()
-            .expect("queued work has no owner to call this");
+        let action = self.action.take().expect("the work has not started");
         self.action = Some(Box::new(move || condition().then(action).unwrap_or(())));
         self
     }
