@@ -1,6 +1,7 @@
 //! Running other programs.
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, ExitCode, ExitStatus, Output};
 
 use anyhow::{Context, Result, ensure};
@@ -19,7 +20,10 @@ pub fn output_of(command: &mut Command) -> Result<String> {
     ensure!(
         output.status.success(),
         "{} failed ({})\n{}",
-        command.get_program().display(),
+        Path::new(command.get_program())
+            .file_name()
+            .unwrap_or_default()
+            .display(),
         output.status,
         String::from_utf8_lossy(&output.stderr).trim_end(),
     );

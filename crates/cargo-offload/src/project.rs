@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use crate::dep_info::DepInfo;
@@ -87,16 +87,25 @@ impl Project {
         command
     }
 
+    /// Runs a command from [`Self::cargo`]. Returns the project's own library and the crates under it.
+    pub fn build(
+        &self,
+        session: &Session,
+        command: &mut Command,
+    ) -> Result<(Artifact, Vec<Artifact>)> {
+        session.status.running(command);
+        let mut all = artifacts(&output_of(command)?);
+        let own = all
+            .iter()
+            .position(|artifact| artifact.manifest_path.parent() == Some(&self.folder));
+        Ok((all.remove(own.context("cargo reported no library")?), all))
+    }
+
     /// The folders in which rustc finds what the project's crates depend on: libraries, then macros.
     pub fn search_paths(&self, target: &str) -> [PathBuf; 2] {
         [self.target_dir.join(target), self.target_dir.clone()]
             .map(|base| base.join(PROFILE).join("deps"))
     }
-}
-
-pub fn build(session: &Session, command: &mut Command) -> Result<Vec<Artifact>> {
-    session.status.running(command);
-    Ok(artifacts(&output_of(command)?))
 }
 
 /// Picks the artifacts out of cargo's JSON messages.

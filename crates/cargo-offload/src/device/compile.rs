@@ -39,8 +39,9 @@ impl<'a> Compiler<'a> {
         let mut rustc = self.rustc(self.job.recipe)?;
         let extension = match self.target.architecture.vendor() {
             Vendor::Nvidia => {
-                // The assembly of a static library is self-contained PTX, and needs no linker.
-                rustc.args(["--crate-type=staticlib", "--emit=asm,dep-info"]);
+                // The assembly of a static library is self-contained PTX, and needs no linker. Without `link`, LTO
+                // would leave the other crates out.
+                rustc.args(["--crate-type=staticlib", "--emit=asm,link,dep-info"]);
                 "s"
             }
             Vendor::Amd => {

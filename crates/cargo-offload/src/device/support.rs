@@ -50,15 +50,14 @@ impl Support {
             );
         }
         let mut cargo = project.cargo(job.session, "build", target.triple(), &target.flags);
-        let mut artifacts = project::build(job.session, cargo.env("RUSTC_BOOTSTRAP", "1")).with_context(|| {
+        let (_, artifacts) = project.build(job.session, cargo.env("RUSTC_BOOTSTRAP", "1")).with_context(|| {
             format!(
                 "cannot build the kernels' dependencies for {}; those in [package.metadata.offload] must be no_std",
                 target.architecture
             )
         })?;
         files::write(&announced, "")?;
-        // The last is the empty root, which every architecture overwrites.
-        artifacts.pop();
+
         Self::collect(job, &project, target, &artifacts)
     }
 

@@ -92,8 +92,8 @@ impl<'a> Target<'a> {
             job.gpus.rust_src.display()
         ));
         let mut cargo = project.cargo(job.session, "build", self.triple(), &flags);
-        let mut artifacts = project::build(job.session, cargo.env("RUSTC_BOOTSTRAP", "1"))?;
-        artifacts.pop();
+        let (_, artifacts) = project.build(job.session, cargo.env("RUSTC_BOOTSTRAP", "1"))?;
+
         let sysroot = folder.join("sysroot");
         let libraries = sysroot.join("lib/rustlib").join(self.triple()).join("lib");
         fs::create_dir_all(&libraries)?;

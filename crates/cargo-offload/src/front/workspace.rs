@@ -1,6 +1,6 @@
 //! The user's workspace, as `cargo metadata` describes it.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Deserialize;
@@ -47,7 +47,10 @@ impl Workspace {
         if let Some(path) = &options.target_dir {
             command.env("CARGO_TARGET_DIR", path);
         }
-        Ok(serde_json::from_str(&output_of(&mut command)?)?)
+        let mut workspace: Self = serde_json::from_str(&output_of(&mut command)?)?;
+        // Cargo reports the manifests of our own projects with `..` resolved, and we must recognise them.
+        workspace.build_directory = without_parent_steps(&workspace.build_directory);
+        Ok(workspace)
     }
 
     /// The `gpus` of the workspace and of all its members: a library's images must suit the programs that use it.
@@ -73,6 +76,17 @@ impl Workspace {
             _ => None,
         }
     }
+}
+
+fn without_parent_steps(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => _ = plain.pop(),
+            _ => plain.push(part),
+        }
+    }
+    plain
 }
 
 fn gpus_in(metadata: &Value, table: &str, manifest: &Path) -> Result<Vec<String>> {

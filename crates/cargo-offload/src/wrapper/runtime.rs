@@ -103,15 +103,13 @@ fn build(unit: &mut Unit, crate_type: &str, extension: &str) -> Result<(Project,
             ),
         ]);
     }
-    let artifacts = project::build(session, &mut cargo)?;
+    let (own, artifacts) = project.build(session, &mut cargo)?;
     unit.inputs.files.extend(
         artifacts
             .iter()
             .flat_map(|artifact| artifact.editable_sources()),
     );
-    let library = artifacts
-        .last()
-        .and_then(|artifact| artifact.file(extension));
+    let library = own.file(extension);
     Ok((project, library.context("cargo built no library")?.into()))
 }
 
