@@ -101,6 +101,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn rustc(&mut self, recipe: &Recipe) -> Result<Command> {
+        fs::create_dir_all(self.folder_of(recipe))?;
         let mut rustc = self.job.session.toolchain.unstable_rustc();
         rustc
             .args([
