@@ -13,7 +13,7 @@ use crate::sys::{Release, Vtable};
 /// An open liboffload whose version is established. It is never closed.
 pub struct Library {
     path: PathBuf,
-    llvm_path: Option<PathBuf>,
+    object: &'static SharedObject,
     version: Version,
     vtable: Vtable,
     pub(super) release: &'static Release,
@@ -26,8 +26,8 @@ impl Library {
     }
 
     /// The libLLVM that the system's loader bound it to, unless LLVM is linked in statically.
-    pub fn llvm_path(&self) -> Option<&Path> {
-        self.llvm_path.as_deref()
+    pub fn llvm_path(&self) -> Option<PathBuf> {
+        self.object.file_defining("LLVMGetVersion")
     }
 
     /// Its LLVM version.
@@ -50,14 +50,13 @@ impl Library {
             Some(reported) => identity.confirm(reported)?,
             None => identity.version,
         };
-        let llvm_path = object.file_defining("LLVMGetVersion");
         let object = object.keep();
         // SAFETY: every witness has named this release, and the library now stays loaded.
         let vtable = unsafe { (identity.release.bind)(&|name| object.address(name)) }
             .map_err(|name| Refusal::Unloadable(format!("undefined symbol: {name}")))?;
         Ok(Self {
             path: path.to_owned(),
-            llvm_path,
+            object,
             version,
             vtable,
             release: identity.release,

@@ -25,7 +25,7 @@ pub use error::LoadError;
 pub(crate) use error::{CallError, JitError};
 pub(crate) use hardware::installed_gpus;
 pub(crate) use library::Library;
-pub(crate) use os::has_forked;
+pub(crate) use os::{has_forked, watch_for_fork};
 pub(crate) use runtime::{AllocKind, EventHandle, Gpu, KernelHandle, Runtime};
 
 /// The started library. The first call finds and starts it, and its result stands for good.
@@ -55,7 +55,7 @@ fn once<T>(
     if has_forked() && !matches!(cell.get(), Some(Err(_))) {
         return Err(LoadError::Forked);
     }
-    os::watch_for_fork();
+    watch_for_fork();
     cell.get_or_init(make).as_ref().map_err(LoadError::clone)
 }
 

@@ -4,12 +4,13 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 static FORKED: AtomicBool = AtomicBool::new(false);
 
-/// Whether this process was forked from one that had begun to load GPU libraries.
+/// Whether this process was forked from one that had begun to use a device.
 pub(crate) fn has_forked() -> bool {
     FORKED.load(Relaxed)
 }
 
-pub(in crate::loader) fn watch_for_fork() {
+/// Makes [`has_forked`] true in every child that is forked from now on.
+pub(crate) fn watch_for_fork() {
     extern "C" fn in_child() {
         FORKED.store(true, Relaxed);
     }

@@ -11,14 +11,13 @@ cfg_if::cfg_if! {
         mod linux;
 
         pub(super) use alias::alias;
-        pub(crate) use fork::has_forked;
-        pub(super) use fork::watch_for_fork;
+        pub(crate) use fork::{has_forked, watch_for_fork};
         pub(super) use linux::{SharedObject, loader_folders};
     } else {
         mod unsupported;
 
-        pub(crate) use unsupported::has_forked;
-        pub(super) use unsupported::{SharedObject, alias, loader_folders, watch_for_fork};
+        pub(crate) use unsupported::{has_forked, watch_for_fork};
+        pub(super) use unsupported::{SharedObject, alias, loader_folders};
     }
 }
 

@@ -31,7 +31,7 @@ pub(in crate::loader) fn loader_folders() -> Vec<PathBuf> {
     Vec::new()
 }
 
-pub(in crate::loader) fn watch_for_fork() {}
+pub(crate) fn watch_for_fork() {}
 
 pub(crate) fn has_forked() -> bool {
     false
