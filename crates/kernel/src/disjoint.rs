@@ -18,8 +18,7 @@ pub struct Disjoint<'a, T, D = D1> {
     data: *mut T,
     len: usize,
     cursor: D,
-    /// Whether the cursor is on an element that has not been handed out.
-    pending: bool,
+    started: bool,
     /// Known to hold exactly one element. The CPU device sets it as a constant, which turns the kernel's loop into
     /// straight code and lets the loop over threads be vectorised.
     single: bool,
@@ -27,14 +26,14 @@ pub struct Disjoint<'a, T, D = D1> {
 }
 
 /// Marks a [`Disjoint`] as one-dimensional, which is the default.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct D1 {
     index: u64,
     stride: u64,
 }
 
 /// Marks a [`Disjoint`] as a row-major matrix.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct D2 {
     width: u64,
     row: u64,
@@ -45,7 +44,7 @@ pub struct D2 {
 }
 
 /// Walks over one thread's elements. The cursors of two threads of a launch never meet.
-pub trait Cursor: Sized {
+pub trait Cursor: Copy {
     /// What iteration yields beside the element.
     type Index;
 
@@ -63,8 +62,8 @@ impl Cursor for D1 {
     #[inline(always)]
     fn start(position: &Position, _width: usize) -> Self {
         Self {
-            index: position.linear_idx(),
-            stride: position.linear_count(),
+            index: opaque(position.linear_idx()),
+            stride: opaque(position.linear_count()),
         }
     }
 
@@ -135,6 +134,15 @@ impl Cursor for D2 {
     }
 }
 
+/// Hides how a value came about. LLVM would otherwise carry each term of it round the kernel's loop in a register.
+#[inline(always)]
+fn opaque(value: u64) -> u64 {
+    core::cfg_select! {
+        target_arch = "nvptx64" => crate::target::opaque(value),
+        _ => value,
+    }
+}
+
 impl<T, D> Disjoint<'_, T, D> {
     /// The elements of all threads together.
     #[inline(always)]
@@ -183,16 +191,19 @@ impl<'a, T, D: Cursor> Iterator for DisjointIter<'a, T, D> {
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         let Self(rest) = self;
-        if !rest.pending {
-            return None;
-        }
-        // SAFETY: a pending cursor is within the slice, visits an element once, and meets no other thread's cursor.
-        let item = (rest.cursor.index(), unsafe {
-            &mut *rest.data.add(rest.cursor.offset())
-        });
-        rest.cursor.advance();
-        rest.pending = !rest.single && rest.cursor.is_within(rest.len);
-        Some(item)
+        let here = rest.cursor;
+        let is_left = if rest.single {
+            !rest.started
+        } else {
+            here.is_within(rest.len)
+        };
+        let mut ahead = here;
+        ahead.advance();
+        // LLVM threads no jumps for a GPU, so a branch here would stay in the kernel's loop.
+        rest.cursor = if is_left { ahead } else { here };
+        rest.started = true;
+        // SAFETY: the cursor is within the slice, visits an element once, and meets no other thread's cursor.
+        is_left.then(|| (here.index(), unsafe { &mut *rest.data.add(here.offset()) }))
     }
 }
 
@@ -234,12 +245,11 @@ impl<T, D: Cursor> Undivided<T, D> {
     #[inline(always)]
     pub unsafe fn share<'a>(&self, position: &Position, single: bool) -> Disjoint<'a, T, D> {
         let cursor = D::start(position, self.width);
-        let pending = single || cursor.is_within(self.len);
         Disjoint {
             data: self.data,
             len: self.len,
             cursor,
-            pending,
+            started: false,
             single,
             borrow: PhantomData,
         }

@@ -35,6 +35,8 @@ mod atomic;
 mod disjoint;
 mod float;
 mod index;
+#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu", test))]
+mod message;
 mod plain;
 pub mod report;
 mod shared;

@@ -53,9 +53,8 @@ impl<T: Plain + AnyBits, const N: usize> Shared<'_, T, N> {
     #[inline(always)]
     #[track_caller]
     pub fn get(self, index: usize) -> T {
-        // SAFETY: in bounds, and any bits are a `T`. On a GPU a volatile access that races yields some bits; on the
-        // CPU a block's threads take turns, and `Shared` cannot be sent to another.
-        unsafe { self.slot(index).read_volatile() }
+        // SAFETY: in bounds, in shared memory, and any bits are a `T`.
+        unsafe { target::load_racy(self.slot(index)) }
     }
 
     /// Writes a value.
@@ -67,7 +66,7 @@ impl<T: Plain + AnyBits, const N: usize> Shared<'_, T, N> {
     #[track_caller]
     pub fn set(self, index: usize, value: T) {
         // SAFETY: as in `get`.
-        unsafe { self.slot(index).write_volatile(value) }
+        unsafe { target::store_racy(self.slot(index), value) }
     }
 }
 

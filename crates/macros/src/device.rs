@@ -8,6 +8,9 @@ use syn::Result;
 use crate::kernel::{Instance, Kernel, package};
 use crate::param::{Form, Param, dimensions};
 
+/// The parameters that the largest value needs. Only the compiler knows a size, so every value is given this many.
+const PIECES: usize = 8;
+
 pub fn expand(kernel: &Kernel) -> Result<TokenStream> {
     let mut function = kernel.function.clone();
     function
@@ -75,10 +78,17 @@ fn lower((number, param): (usize, &Param)) -> (TokenStream, TokenStream) {
         .map(|part| format_ident!("__{part}{number}", span = Span::call_site()));
     let element = &param.element;
     match &param.form {
-        Form::Value => (
-            quote!(#data: __rt::gpu::Carrier<{ __rt::gpu::carrier_size::<#element>() }>),
-            quote!(__rt::gpu::unpack::<_, #element>(#data)),
-        ),
+        Form::Value => {
+            let pieces = 0..PIECES;
+            let names: Vec<_> = pieces
+                .clone()
+                .map(|piece| format_ident!("{data}_{piece}"))
+                .collect();
+            (
+                quote!(#(#names: __rt::gpu::Carrier<{ __rt::gpu::carrier_size::<#element>(#pieces) }>),*),
+                quote!(__rt::gpu::unpack::<#element>(|__value| { #(__value.put(#names);)* })),
+            )
+        }
         Form::Borrow {
             raw: false,
             mutable: false,

@@ -104,3 +104,6 @@ pub(crate) fn lane_id() -> u32 {
 pub(crate) fn shuffle(value: u32, source: u32) -> u32 {
     wait(Reason::Shuffle { value, source })
 }
+
+// Nothing races on this device: a block's threads take turns, and a `Shared` cannot be sent elsewhere.
+pub(crate) use ptr::{read as load_racy, write as store_racy};

@@ -2,6 +2,10 @@
 
 #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
 mod gpu;
+#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu", test))]
+mod software;
+#[cfg(test)]
+mod tests;
 
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 
@@ -33,10 +37,10 @@ macro_rules! float_trait {
             )*
         }
 
-        float_trait!(@for f32, fmodf: $(fn $name(self $(, $argument: $type)*) -> $result;)*);
-        float_trait!(@for f64, fmod: $(fn $name(self $(, $argument: $type)*) -> $result;)*);
+        float_trait!(@for f32: $(fn $name(self $(, $argument: $type)*) -> $result;)*);
+        float_trait!(@for f64: $(fn $name(self $(, $argument: $type)*) -> $result;)*);
     };
-    (@for $float:ty, $fmod:ident: $(fn $name:ident(self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
+    (@for $float:ident: $(fn $name:ident(self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
         // Were an inherent method missing, its twin here would call itself.
         #[deny(unconditional_recursion)]
         impl Float for $float {
@@ -53,7 +57,7 @@ macro_rules! float_trait {
             #[inline(always)]
             fn fmod(self, divisor: Self) -> Self {
                 core::cfg_select! {
-                    any(target_arch = "nvptx64", target_arch = "amdgpu") => libm::$fmod(self, divisor),
+                    any(target_arch = "nvptx64", target_arch = "amdgpu") => software::Software::<Self>::fmod(self, divisor),
                     _ => self % divisor,
                 }
             }

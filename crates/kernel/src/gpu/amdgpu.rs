@@ -2,6 +2,7 @@
 
 use core::arch::amdgpu;
 
+pub(crate) use super::racy::{load_racy, store_racy};
 use crate::index::Position;
 use crate::report::PanicReport;
 
@@ -94,3 +95,7 @@ pub(super) fn report() -> (*mut PanicReport, u64) {
 pub(super) fn exit_thread() -> ! {
     amdgpu::endpgm()
 }
+
+/// Only NVIDIA's assembler unrolls loops on its own.
+#[inline(always)]
+pub(super) fn keep_loop_rolled() {}

@@ -1,5 +1,7 @@
 //! What a kernel's entry point on a GPU is made of.
 
+use core::mem::MaybeUninit;
+
 use crate::index::Position;
 use crate::report::PanicReport;
 
@@ -43,21 +45,46 @@ macro_rules! carriers {
 }
 
 carriers!(0: (), 1: u8, 2: u16, 4: u32, 8: u64, 16: Words<2>, 32: Words<4>, 64: Words<8>, 128: Words<16>);
-carriers!(256: Words<32>, 512: Words<64>, 1024: Words<128>);
 
-/// The size of the parameter that carries a `T`.
-pub const fn carrier_size<T>() -> usize {
-    match size_of::<T>() {
+/// The largest vector that rustc passes on AMD. A larger value is cut into several parameters.
+const PIECE: usize = 128;
+
+/// The size of the parameter that carries a piece of a `T`. It is zero past the end, and rustc omits such parameters.
+pub const fn carrier_size<T>(piece: usize) -> usize {
+    match size_of::<T>().saturating_sub(piece * PIECE) {
         0 => 0,
-        size => size.next_power_of_two(),
+        rest @ ..PIECE => rest.next_power_of_two(),
+        _ => PIECE,
     }
 }
 
+/// Puts a value together again.
+///
 /// # Safety
 ///
-/// The carrier starts with the bytes of a `T`.
+/// Each call of `put` has been given the next carrier of a `T`.
 #[inline(always)]
-pub unsafe fn unpack<C, T>(carrier: C) -> T {
-    // SAFETY: the caller vouches for the bytes.
-    unsafe { (&raw const carrier).cast::<T>().read_unaligned() }
+pub unsafe fn unpack<T>(carriers: impl FnOnce(&mut Pieces<T>)) -> T {
+    let mut pieces = Pieces { value: MaybeUninit::uninit(), filled: 0 };
+    carriers(&mut pieces);
+    // SAFETY: the carriers hold all of the value's bytes.
+    unsafe { pieces.value.assume_init() }
+}
+
+/// A value that is being put together.
+pub struct Pieces<T> {
+    value: MaybeUninit<T>,
+    filled: usize,
+}
+
+impl<T> Pieces<T> {
+    /// Appends a carrier's bytes, less those that only pad it.
+    #[inline(always)]
+    pub fn put<C>(&mut self, carrier: C) {
+        let len = size_of::<C>().min(size_of::<T>() - self.filled);
+        let end = self.value.as_mut_ptr().cast::<u8>().wrapping_add(self.filled);
+        // SAFETY: both the carrier and the rest of the value have `len` bytes.
+        unsafe { end.copy_from_nonoverlapping((&raw const carrier).cast(), len) };
+        self.filled += len;
+    }
 }

@@ -2,6 +2,7 @@
 
 pub mod entry;
 mod panic;
+mod racy;
 #[cfg_attr(target_arch = "nvptx64", path = "nvptx.rs")]
 #[cfg_attr(target_arch = "amdgpu", path = "amdgpu.rs")]
 pub(crate) mod target;

@@ -3,6 +3,7 @@
 use core::arch::{asm, global_asm, nvptx};
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
+pub(crate) use super::racy::{load_racy, store_racy};
 use crate::index::Position;
 use crate::report::PanicReport;
 
@@ -21,6 +22,10 @@ unsafe extern "unadjusted" {
     safe fn shfl_sync_idx(members: u32, value: u32, lane: u32, last_lane: u32) -> u32;
     #[link_name = "llvm.nvvm.isspacep.shared"]
     safe fn is_shared(pointer: *const u8) -> bool;
+    #[link_name = "llvm.nvvm.atomic.load.add.f32.p0"]
+    fn load_add_f32(bits: *mut u32, value: f32) -> f32;
+    #[link_name = "llvm.nvvm.atomic.load.add.f64.p0"]
+    fn load_add_f64(bits: *mut u64, value: f64) -> f64;
     #[link_name = "llvm.nvvm.exit"]
     safe fn exit() -> !;
 }
@@ -45,7 +50,10 @@ pub(crate) fn shared_memory() -> *mut u8 {
     // `ld.shared` and merges neighbouring accesses.
     unsafe {
         asm!("cvta.shared.u64 {}, offload_rt_shared;", out(reg64) start, options(pure, nomem, nostack));
-        core::hint::assert_unchecked(is_shared(start));
+        let in_shared = is_shared(start);
+        // LLVM discards an assumption whose condition has no other use, before the pass that needs it.
+        asm!("/* {} */", in(reg16) u16::from(in_shared), options(nomem, nostack));
+        core::hint::assert_unchecked(in_shared);
         core::hint::assert_unchecked(start.addr() % 16 == 0);
     }
     start
@@ -73,22 +81,14 @@ pub(crate) fn shuffle(value: u32, source: u32) -> u32 {
 
 #[inline(always)]
 pub(crate) fn atomic_add_f32(bits: &AtomicU32, value: f32) -> f32 {
-    let old;
     // SAFETY: an atomic access to an atomic of the same size.
-    unsafe {
-        asm!("atom.add.f32 {}, [{}], {};", out(reg32) old, in(reg64) bits.as_ptr(), in(reg32) value, options(nostack));
-    }
-    old
+    unsafe { load_add_f32(bits.as_ptr(), value) }
 }
 
 #[inline(always)]
 pub(crate) fn atomic_add_f64(bits: &AtomicU64, value: f64) -> f64 {
-    let old;
     // SAFETY: an atomic access to an atomic of the same size.
-    unsafe {
-        asm!("atom.add.f64 {}, [{}], {};", out(reg64) old, in(reg64) bits.as_ptr(), in(reg64) value, options(nostack));
-    }
-    old
+    unsafe { load_add_f64(bits.as_ptr(), value) }
 }
 
 /// A called function cannot reach its kernel's parameters, so the entry leaves them in shared memory.
@@ -114,4 +114,19 @@ pub(super) fn report() -> (*mut PanicReport, u64) {
 #[inline(always)]
 pub(super) fn exit_thread() -> ! {
     exit()
+}
+
+/// Stops the enclosing loop from being unrolled. A kernel is given as many registers as anything it calls needs.
+#[inline(always)]
+pub(super) fn keep_loop_rolled() {
+    // SAFETY: a hint to the assembler.
+    unsafe { asm!(".pragma \"nounroll\";", options(nostack)) };
+}
+
+#[inline(always)]
+pub(crate) fn opaque(value: u64) -> u64 {
+    let copy;
+    // SAFETY: copies a register.
+    unsafe { asm!("mov.b64 {}, {};", out(reg64) copy, in(reg64) value, options(pure, nomem, nostack)) };
+    copy
 }

@@ -2,51 +2,49 @@
 //!
 //! It formats nothing, since `core::fmt` would add a stack and dozens of registers to every kernel that can panic.
 
-use core::fmt::Arguments;
-use core::panic::{Location, PanicInfo, PanicMessage};
+use core::panic::{Location, PanicInfo};
 use core::sync::atomic::Ordering;
 
 use super::target;
-use crate::report::{FILE_CAPACITY, MESSAGE_CAPACITY, PanicRecord};
+use crate::message::Message;
+use crate::report::FILE_CAPACITY;
 
 #[panic_handler]
 fn panic(info: &PanicInfo<'_>) -> ! {
-    let message = info.message();
-    let (text, len) = match message.as_str() {
-        Some(text) => (text.as_ptr(), text.len()),
-        None => (template(message), TEMPLATE),
-    };
     if let Some(location) = info.location() {
-        offload_rt_record_panic(location, text, len);
+        record(location, Message::of_panic(info.message()));
     }
     target::exit_thread()
 }
 
-const TEMPLATE: usize = usize::MAX;
-
-#[inline(always)]
-fn template(message: PanicMessage<'_>) -> *const u8 {
-    unsafe { *core::mem::transmute::<PanicMessage<'_>, &Arguments<'_>>(message).as_ptr_hack() }
-}
-trait H { fn as_ptr_hack(&self) -> *const *const u8; }
-impl H for Arguments<'_> { #[inline(always)] fn as_ptr_hack(&self) -> *const *const u8 { (self as *const Self).cast() } }
-
-#[inline(never)]
 #[cold]
-fn offload_rt_record_panic(location: &Location<'_>, text: *const u8, len: usize) {
+#[inline(never)]
+fn record(location: &Location<'_>, message: Message) {
     let (report, tag) = target::report();
+    // SAFETY: the runtime passes a report that outlives the launch.
     let report = unsafe { &*report };
-    if report.claimed.swap(1, Ordering::Relaxed) != 0 { return; }
-    let record: &mut PanicRecord = unsafe { &mut *report.record };
+    if report.claimed.swap(1, Ordering::Relaxed) != 0 {
+        return;
+    }
+    // SAFETY: only the thread that claimed the report reaches its record.
+    let record = unsafe { &mut *report.record };
     let file = location.file().as_bytes();
-    let file = &file[file.len().saturating_sub(FILE_CAPACITY)..];
-    for (to, from) in record.file.iter_mut().zip(file) { unsafe { (to as *mut u8).write_volatile(*from) } }
-    record.file_len = file.len() as u32;
-    let len = if len == TEMPLATE { 0 } else { len.min(MESSAGE_CAPACITY) };
-    for i in 0..len { unsafe { record.message.as_mut_ptr().add(i).write_volatile(*text.add(i)) } }
-    record.message_len = len as u32;
+    record.file_len = fill(&mut record.file, file.iter().copied().skip(file.len().saturating_sub(FILE_CAPACITY)));
+    record.message_len = fill(&mut record.message, message);
     record.line = location.line();
     record.column = location.column();
     record.tag = tag;
     record.written = 1;
+}
+
+/// Copies what fits and returns how much that was.
+#[inline(always)]
+fn fill(buffer: &mut [u8], bytes: impl Iterator<Item = u8>) -> u32 {
+    let mut len = 0;
+    for (place, byte) in buffer.iter_mut().zip(bytes) {
+        target::keep_loop_rolled();
+        *place = byte;
+        len = u32::wrapping_add(len, 1);
+    }
+    len
 }
