@@ -1,0 +1,154 @@
+//! The CPU device: blocks spread over rayon's pool, and each block's threads taking turns on one core.
+
+#![allow(unsafe_code)]
+
+mod panics;
+mod stacks;
+mod worker;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
+
+use offload_rt_kernel::cpu::{Entry, Slot};
+use rayon::prelude::*;
+
+use crate::launch::definition::KernelDef;
+use worker::Worker;
+
+/// Less work than this is done sooner by the calling thread than by waking the pool.
+const WORTH_WAKING: Duration = Duration::from_micros(30);
+
+/// The shares of a launch for each core: enough to even out blocks that differ in cost.
+const SHARES_PER_CORE: u64 = 32;
+
+/// Why a launch stopped early.
+#[derive(Debug)]
+pub(crate) enum Fault {
+    /// A thread panicked.
+    Panic {
+        file: String,
+        line: u32,
+        column: u32,
+        message: String,
+    },
+    /// Threads wait at a barrier or shuffle that others will never reach.
+    SkippedBarrier { file: String, line: u32 },
+    /// The system would not give the block's threads their stacks.
+    NoStacks(std::io::Error),
+}
+
+struct Launch<'a> {
+    entry: Entry,
+    grid: [u32; 3],
+    threads: [u32; 3],
+    shared_bytes: usize,
+    slots: &'a [Slot],
+}
+
+// SAFETY: the slots point at `Element`s, which are `Send` and `Sync`.
+unsafe impl Sync for Launch<'_> {}
+
+thread_local! {
+    /// The seconds that a block of each kernel took when this thread last launched it.
+    static BLOCK_SECONDS: RefCell<HashMap<*const KernelDef, f64>> = RefCell::default();
+}
+
+/// Runs a kernel to its end.
+///
+/// # Safety
+///
+/// The slots fit the kernel's parameters and stay valid, `shared_bytes` covers its `Shared` arrays, and the shape is
+/// within a GPU's limits.
+pub(crate) unsafe fn run(
+    def: &KernelDef,
+    grid: [u32; 3],
+    threads: [u32; 3],
+    shared_bytes: usize,
+    slots: &[Slot],
+) -> Result<(), Fault> {
+    let blocks: u64 = grid.into_iter().map(u64::from).product();
+    if blocks == 0 || threads.contains(&0) {
+        return Ok(());
+    }
+    panics::install_hook();
+    let launch = Launch {
+        entry: def.cpu_entry,
+        grid,
+        threads,
+        shared_bytes,
+        slots,
+    };
+    let kernel = std::ptr::from_ref(def);
+    let history = BLOCK_SECONDS.try_with(|seconds| seconds.borrow().get(&kernel).copied());
+    let is_small = |seconds| seconds * (blocks as f64) < WORTH_WAKING.as_secs_f64();
+
+    let started = Instant::now();
+    let done = if blocks == 1 || history.ok().flatten().is_some_and(is_small) {
+        launch.start_here(blocks, started)?
+    } else {
+        0
+    };
+    let busy = started.elapsed() + launch.spread(done..blocks)?;
+    // A launch from a thread-local's destructor only goes unremembered.
+    let _ = BLOCK_SECONDS.try_with(|seconds| {
+        seconds
+            .borrow_mut()
+            .insert(kernel, busy.as_secs_f64() / blocks as f64)
+    });
+    Ok(())
+}
+
+impl Launch<'_> {
+    /// Runs blocks on this thread until the launch ends or turns out not to be small. Returns how many it ran.
+    fn start_here(&self, blocks: u64, started: Instant) -> Result<u64, Fault> {
+        let mut worker = Worker::new(self);
+        let mut done = 0;
+        while done < blocks && (done == 0 || started.elapsed() < 2 * WORTH_WAKING) {
+            let end = blocks.min(2 * done + 1);
+            worker.run(done..end)?;
+            done = end;
+        }
+        Ok(done)
+    }
+
+    /// Runs blocks on all cores, and returns the time that they took between them.
+    fn spread(&self, blocks: Range<u64>) -> Result<Duration, Fault> {
+        if blocks.is_empty() {
+            return Ok(Duration::ZERO);
+        }
+        let cores = if pool_is_ours() {
+            rayon::current_num_threads() as u64
+        } else {
+            1
+        };
+        let count = blocks.end - blocks.start;
+        let share = count.div_ceil(cores * SHARES_PER_CORE);
+        let next = AtomicU64::new(blocks.start);
+        let take_shares = |_| {
+            let (mut worker, mut busy) = (Worker::new(self), Duration::ZERO);
+            loop {
+                let (first, started) = (next.fetch_add(share, Ordering::Relaxed), Instant::now());
+                if first >= blocks.end {
+                    return Ok(busy);
+                }
+                let outcome = worker.run(first..blocks.end.min(first + share));
+                outcome.inspect_err(|_| next.store(blocks.end, Ordering::Relaxed))?;
+                busy += started.elapsed();
+            }
+        };
+        match cores.min(count) {
+            1 => take_shares(0),
+            workers => (0..workers).into_par_iter().map(take_shares).sum(),
+        }
+    }
+}
+
+/// False in a child forked after the first launch, which has none of the pool's threads.
+fn pool_is_ours() -> bool {
+    static OWNER: OnceLock<u32> = OnceLock::new();
+    *OWNER.get_or_init(std::process::id) == std::process::id()
+}

@@ -1,0 +1,196 @@
+//! Runs blocks, one after another, on one OS thread.
+//!
+//! A block starts as one coroutine that loops over all its threads. Only when a thread waits for others does it keep
+//! that coroutine to itself, and the next thread start a new one.
+
+use std::ops::Range;
+
+use corosensei::stack::DefaultStack;
+use corosensei::{Coroutine, CoroutineResult};
+use offload_rt_kernel::cpu::{Block, Reason, WARP_SIZE, Wait};
+
+use super::stacks::Stacks;
+use super::{Fault, Launch, panics};
+
+/// What a kernel finds where a GPU would leave anything: NaN as a float, so that relying on it shows in a test.
+const UNSPECIFIED: u8 = 0xFF;
+
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct SharedWord(#[expect(dead_code, reason = "kernels read it")] [u8; 16]);
+
+type Thread = Coroutine<u32, Wait, (), DefaultStack>;
+
+struct Waiting {
+    thread: Thread,
+    wait: Wait,
+}
+
+pub(super) struct Worker<'a> {
+    launch: &'a Launch<'a>,
+    shared: Vec<SharedWord>,
+    /// Indexed by thread, up to the last that has waited. `None` for those that have ended.
+    waiting: Vec<Option<Waiting>>,
+    stacks: Stacks,
+}
+
+impl<'a> Worker<'a> {
+    pub(super) fn new(launch: &'a Launch<'a>) -> Self {
+        let shared = vec![SharedWord([0; 16]); launch.shared_bytes.div_ceil(16)];
+        Self {
+            launch,
+            shared,
+            waiting: Vec::new(),
+            stacks: Stacks::default(),
+        }
+    }
+
+    /// After an error the worker is only fit to be dropped.
+    pub(super) fn run(&mut self, mut blocks: Range<u64>) -> Result<(), Fault> {
+        panics::catch(|| blocks.try_for_each(|block| self.run_block(block)))
+    }
+
+    fn run_block(&mut self, number: u64) -> Result<(), Fault> {
+        let [width, height, _] = self.launch.grid.map(u64::from);
+        let index = [
+            number % width,
+            number / width % height,
+            number / width / height,
+        ]
+        .map(|index| index as u32);
+        let count = self.launch.threads.iter().product();
+        self.shared.fill(SharedWord([UNSPECIFIED; 16]));
+        self.waiting.clear();
+
+        let mut next = 0;
+        while next < count {
+            let thread = self.spawn(index, next)?;
+            let Some(waiting) = self.resume(thread, 0) else {
+                break;
+            };
+            self.stacks.reserve(count as usize);
+            next = waiting.wait.thread + 1;
+            self.waiting
+                .resize_with(waiting.wait.thread as usize, || None);
+            self.waiting.push(Some(waiting));
+        }
+        self.finish(count as usize)
+    }
+
+    /// A coroutine that runs the block's threads from `first`.
+    fn spawn(&mut self, index: [u32; 3], first: u32) -> Result<Thread, Fault> {
+        let Launch {
+            entry,
+            grid,
+            threads,
+            slots,
+            ..
+        } = *self.launch;
+        let (shared, slots) = (self.shared.as_mut_ptr().cast(), std::ptr::from_ref(slots));
+        let stack = self.stacks.take().map_err(Fault::NoStacks)?;
+        Ok(Coroutine::with_stack(stack, move |yielder, _| {
+            let block = Block {
+                grid,
+                threads,
+                index,
+                shared,
+                wait: &|wait| yielder.suspend(wait),
+            };
+            // SAFETY: the caller of `run` vouches for the slots, which outlive the worker and so its coroutines. The
+            // entry stops after a thread that waits, and the next coroutine starts just past that thread.
+            unsafe { entry(&block, first, &*slots) }
+        }))
+    }
+
+    fn resume(&mut self, mut thread: Thread, result: u32) -> Option<Waiting> {
+        match thread.resume(result) {
+            CoroutineResult::Yield(wait) => Some(Waiting { thread, wait }),
+            CoroutineResult::Return(()) => {
+                self.stacks.put(thread.into_stack());
+                None
+            }
+        }
+    }
+
+    fn release(&mut self, thread: usize, result: u32) {
+        if let Some(waiting) = self.waiting[thread].take() {
+            self.waiting[thread] = self.resume(waiting.thread, result);
+        }
+    }
+
+    /// Takes the waiting threads from barrier to barrier until all have ended.
+    fn finish(&mut self, count: usize) -> Result<(), Fault> {
+        loop {
+            for first in (0..self.waiting.len()).step_by(WARP_SIZE as usize) {
+                self.shuffle_until_barrier(
+                    first..self.waiting.len().min(first + WARP_SIZE as usize),
+                )?;
+            }
+            let Some(barrier) = meeting_point(&self.waiting)? else {
+                return Ok(());
+            };
+            if self.waiting.iter().flatten().count() < count {
+                return Err(skipped(barrier));
+            }
+            (0..count).for_each(|thread| self.release(thread, 0));
+        }
+    }
+
+    fn shuffle_until_barrier(&mut self, warp: Range<usize>) -> Result<(), Fault> {
+        while meeting_point(&self.waiting[warp.clone()])?
+            .is_some_and(|wait| wait.reason != Reason::Barrier)
+        {
+            let mut offers = [u32::from_ne_bytes([UNSPECIFIED; 4]); WARP_SIZE as usize];
+            let mut sources = [0; WARP_SIZE as usize];
+            for (lane, waiting) in self.waiting[warp.clone()].iter().enumerate() {
+                if let Some(Reason::Shuffle { value, source }) =
+                    waiting.as_ref().map(|waiting| waiting.wait.reason)
+                {
+                    (offers[lane], sources[lane]) = (value, source);
+                }
+            }
+            for (thread, source) in warp.clone().zip(sources) {
+                self.release(thread, offers[source as usize]);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        for Waiting { mut thread, .. } in self.waiting.drain(..).flatten() {
+            if cfg!(panic = "unwind") {
+                thread.force_unwind();
+            } else {
+                // SAFETY: kernel code is written for threads that may end without running destructors, as on a GPU.
+                unsafe { thread.force_reset() };
+            }
+            self.stacks.put(thread.into_stack());
+        }
+    }
+}
+
+/// The one call at which all these threads wait, leaving aside those that have ended.
+fn meeting_point(threads: &[Option<Waiting>]) -> Result<Option<Wait>, Fault> {
+    let mut waits = threads.iter().flatten().map(|waiting| &waiting.wait);
+    let Some(&first) = waits.next() else {
+        return Ok(None);
+    };
+    let is_same_call = |wait: &Wait| {
+        (wait.reason == Reason::Barrier) == (first.reason == Reason::Barrier)
+            && (std::ptr::eq(wait.location, first.location) || wait.location == first.location)
+    };
+    if waits.all(is_same_call) {
+        Ok(Some(first))
+    } else {
+        Err(skipped(first))
+    }
+}
+
+fn skipped(wait: Wait) -> Fault {
+    Fault::SkippedBarrier {
+        file: wait.location.file().to_owned(),
+        line: wait.location.line(),
+    }
+}
