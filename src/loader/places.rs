@@ -11,6 +11,9 @@ use crate::sys::RELEASES;
 /// How the name of every liboffload begins.
 pub(super) const FILE_NAME: &str = "libLLVMOffload.so";
 
+/// The size of a folder with a few hundred entries.
+const LARGE_FOLDER_BYTES: u64 = 8 << 10;
+
 /// Where a candidate was found. The search goes in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -50,9 +53,9 @@ impl Place {
     pub(super) fn files(self) -> Vec<PathBuf> {
         let folders = match self {
             Self::Code | Self::Variable => Vec::new(),
-            Self::Executable => executable_folder().into_iter().collect(),
-            Self::LibraryPath => loader_folders(false),
-            Self::System => return system_files(),
+            Self::Executable => return likely_files(executable_folder()),
+            Self::LibraryPath => return likely_files(loader_folders(false)),
+            Self::System => return [cached_files(), likely_files(loader_folders(true))].concat(),
             Self::ActiveToolchain => active_sysroots().map(component_folder).collect(),
             Self::Rustup => rustup_sysroots()
                 .into_iter()
@@ -84,6 +87,25 @@ impl fmt::Display for Place {
 /// Every file in `folder` that is named like a liboffload.
 pub(super) fn files_in(folder: &Path) -> Vec<PathBuf> {
     entries(folder, FILE_NAME)
+}
+
+/// As [`files_in`], but a large folder, such as `/usr/lib` or cargo's `deps`, takes milliseconds to
+/// list and is only asked for the usual names.
+fn likely_files(folders: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let versioned = RELEASES.map(|release| format!("{FILE_NAME}.{}.1", release.major));
+    let usual_names = || {
+        [FILE_NAME]
+            .into_iter()
+            .chain(versioned.iter().map(String::as_str))
+    };
+    let look_in = |folder: PathBuf| match fs::metadata(&folder) {
+        Ok(metadata) if metadata.len() > LARGE_FOLDER_BYTES => usual_names()
+            .map(|name| folder.join(name))
+            .filter(|file| file.exists())
+            .collect(),
+        _ => files_in(&folder),
+    };
+    folders.into_iter().flat_map(look_in).collect()
 }
 
 pub(super) fn rocm_roots() -> Vec<PathBuf> {
@@ -140,9 +162,9 @@ fn loader_folders(defaults: bool) -> Vec<PathBuf> {
     folders
 }
 
-fn system_files() -> Vec<PathBuf> {
+fn cached_files() -> Vec<PathBuf> {
     let cache = fs::read("/etc/ld.so.cache").unwrap_or_default();
-    let cached = cache
+    cache
         .split(|&byte| byte == 0)
         .filter(|text| text.starts_with(b"/"))
         .filter_map(|text| str::from_utf8(text).ok())
@@ -151,16 +173,9 @@ fn system_files() -> Vec<PathBuf> {
                 .next()
                 .is_some_and(|name| name.starts_with(FILE_NAME))
         })
-        .map(PathBuf::from);
-    // These folders are too large to list in passing, and the cache covers the odd names.
-    let versioned = RELEASES.map(|release| format!("{FILE_NAME}.{}.1", release.major));
-    let names: Vec<_> = versioned
-        .iter()
-        .map(String::as_str)
-        .chain([FILE_NAME])
-        .collect();
-    let probed = below_each(loader_folders(true), &names);
-    cached.chain(probed).filter(|path| path.exists()).collect()
+        .map(PathBuf::from)
+        .filter(|path| path.exists())
+        .collect()
 }
 
 fn component_folder(sysroot: PathBuf) -> PathBuf {

@@ -27,11 +27,10 @@ fn gpu_count(library: &raw::Library) -> usize {
     assert!(unsafe { (ol.olIterateDevices)(push, (&raw mut devices).cast()) }.is_null());
     let is_gpu = |device: &DeviceHandle| {
         let mut kind = DeviceType::DEFAULT;
+        let value = (&raw mut kind).cast();
         // SAFETY: the property is read as its type.
-        assert!(
-            unsafe { (ol.olGetDeviceInfo)(*device, DeviceInfo::TYPE, 4, (&raw mut kind).cast()) }
-                .is_null()
-        );
+        let status = unsafe { (ol.olGetDeviceInfo)(*device, DeviceInfo::TYPE, 4, value) };
+        assert!(status.is_null());
         kind == DeviceType::GPU
     };
     devices.into_iter().filter(is_gpu).count()
@@ -297,4 +296,35 @@ fn a_start_that_failed_for_other_code_in_the_process_is_noticed() {
         )
         .run();
     transcript.has("an earlier olInit in this process failed");
+}
+
+/// libLLVM cannot be unloaded, so a candidate that fails after it has loaded leaves it behind.
+#[test]
+fn the_libllvm_of_a_refused_candidate_does_not_disturb_the_next() {
+    let child = child(|| {
+        report();
+        println!("{}", fs::read_to_string("/proc/self/maps").unwrap());
+    });
+    let (Some(llvm_22), Some(llvm_23)) = (tools::llvm(22), tools::llvm(23)) else {
+        return;
+    };
+    let folder = scratch();
+    let libllvm_23 = llvm_23.lib().join("libLLVM.so.23.1");
+    symlink(&libllvm_23, folder.path().join("libLLVM.so.23.1")).unwrap();
+    let broken = Fake::of(23)
+        .needing(&libllvm_23)
+        .source("void absent(void); void use(void) { absent(); }");
+    broken.write(folder.path().join("libLLVMOffload.so.23.1"));
+    symlink(
+        llvm_22.library(),
+        folder.path().join("libLLVMOffload.so.22.1"),
+    )
+    .unwrap();
+
+    let mut command = child.on_with(&llvm_23, &[StandIn::cuda()], &[&llvm_22.lib()]);
+    let transcript = command.env("OFFLOAD_RT_LIBRARY", folder.path()).run();
+    transcript
+        .has("1 GPUs")
+        .has("/libLLVM.so.23.1")
+        .has("/libLLVM.so.22.1");
 }

@@ -78,6 +78,21 @@ fn the_newest_supported_release_wins_within_a_place() {
 }
 
 #[test]
+fn a_library_is_found_among_very_many_files() {
+    let opener = opener();
+    let folder = scratch();
+    for index in 0..1000 {
+        fs::write(folder.path().join(format!("libcrate-{index:016}.rlib")), "").unwrap();
+    }
+    let library = fake::release_in(folder.path(), 22);
+    opener
+        .bare()
+        .env("LD_LIBRARY_PATH", folder.path())
+        .run()
+        .opened(&library);
+}
+
+#[test]
 fn the_real_versioned_file_alone_is_found() {
     let opener = opener();
     for llvm in tools::llvms() {

@@ -2,7 +2,7 @@
 
 use std::ffi::{c_char, c_int, c_void};
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -86,18 +86,13 @@ fn start(file: &DriverFile) -> Result<Vec<Gpu>, String> {
         )),
         Err(error) => Err(format!(
             "the HSA runtime {path} does not start ({error}); {}",
-            kernel_driver_advice()
+            kernel_driver_advice(File::options().read(true).write(true).open("/dev/kfd"))
         )),
     }
 }
 
-fn kernel_driver_advice() -> &'static str {
-    match File::options()
-        .read(true)
-        .write(true)
-        .open("/dev/kfd")
-        .map_err(|error| error.kind())
-    {
+fn kernel_driver_advice(device: io::Result<File>) -> &'static str {
+    match device.map_err(|error| error.kind()) {
         Err(ErrorKind::NotFound) => {
             "there is no /dev/kfd: load the amdgpu kernel module, or start the container with \
              --device /dev/kfd --device /dev/dri"
@@ -241,4 +236,16 @@ fn collect(
     }
     let mut list = Vec::<Handle>::new();
     iterate(push, (&raw mut list).cast()).map(|()| list)
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// Tests often run as root, who is never denied.
+    #[test]
+    fn a_user_who_is_denied_the_device_is_told_which_group_to_join() {
+        let advice = kernel_driver_advice(Err(io::Error::from_raw_os_error(libc::EACCES)));
+        assert!(advice.contains("no access to /dev/kfd") && advice.contains("usermod -aG render"));
+    }
 }
