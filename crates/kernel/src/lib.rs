@@ -5,7 +5,7 @@
 #![no_std]
 #![cfg_attr(
     any(target_arch = "nvptx64", target_arch = "amdgpu"),
-    feature(core_intrinsics, repr_simd, rustc_attrs),
+    feature(const_eval_select, core_intrinsics, repr_simd, rustc_attrs),
     allow(internal_features)
 )]
 #![cfg_attr(
@@ -76,6 +76,8 @@ pub mod __private {
     #[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
     pub use crate::cpu;
     pub use crate::disjoint::Undivided;
+    #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
+    pub use crate::float::remainder;
     #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
     pub use crate::gpu::entry as gpu;
     pub use crate::index::Position;

@@ -4,9 +4,11 @@ use offload_rt_kernel::symbol::Symbol;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Result;
+use syn::visit_mut::VisitMut;
 
 use crate::kernel::{Instance, Kernel, package};
 use crate::param::{Form, Param, dimensions};
+use crate::remainder::ExactRemainders;
 
 /// The parameters that the largest value needs. Only the compiler knows a size, so every value is given this many.
 const PIECES: usize = 8;
@@ -16,6 +18,7 @@ pub fn expand(kernel: &Kernel) -> Result<TokenStream> {
     function
         .attrs
         .retain(|attribute| !attribute.path().is_ident("inline"));
+    ExactRemainders.visit_item_fn_mut(&mut function);
     let module_path = module_path()?;
     let entries = kernel
         .instances
@@ -53,6 +56,7 @@ fn entry(kernel: &Kernel, instance: &Instance, module_path: &str) -> TokenStream
     let function = &kernel.function.sig.ident;
     let (params, arguments): (Vec<_>, Vec<_>) = kernel.params.iter().enumerate().map(lower).unzip();
     quote! {
+        #[allow(unused_braces)]
         const _: () = {
             use ::offload_rt::__private as __rt;
             #bindings

@@ -12,6 +12,7 @@ mod kernel;
 mod module;
 mod param;
 mod plain;
+mod remainder;
 
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;

@@ -4,7 +4,10 @@ use std::{env, fs};
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, format_ident, quote};
+use syn::visit_mut::VisitMut;
 use syn::{Error, Item, ItemMod, Result};
+
+use crate::remainder::ExactRemainders;
 
 /// The macro through which a kernel finds its crate's images. Unlike an item, a macro is in scope in nested modules
 /// and included files. Its name is what rustc reports for a kernel outside any kernels module.
@@ -28,9 +31,9 @@ pub fn expand(arguments: TokenStream, item: TokenStream) -> Result<TokenStream> 
         ) => module,
         other => return Err(Error::new_spanned(other, misplaced)),
     };
-    if !cfg!(offload_device)
-        && let Some((_, items)) = &mut module.content
-    {
+    if cfg!(offload_device) {
+        ExactRemainders.visit_item_mod_mut(&mut module);
+    } else if let Some((_, items)) = &mut module.content {
         items.insert(0, Item::Verbatim(preamble(&module.ident)?));
     }
     Ok(module.into_token_stream())

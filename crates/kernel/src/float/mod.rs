@@ -2,6 +2,8 @@
 
 #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
 mod gpu;
+#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
+pub mod remainder;
 #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu", test))]
 mod software;
 #[cfg(test)]
@@ -28,7 +30,7 @@ macro_rules! float_trait {
             /// The same value as an `f64`.
             fn to_f64(self) -> f64;
 
-            /// The exact remainder, with the sign of `self`: what `%` gives everywhere but on NVIDIA.
+            /// The exact remainder, with the sign of `self`: `%`, for the places where that is inexact on NVIDIA.
             fn fmod(self, divisor: Self) -> Self;
 
             $(
