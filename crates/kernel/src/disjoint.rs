@@ -2,6 +2,7 @@
 
 use core::iter::FusedIterator;
 use core::marker::PhantomData;
+use core::ptr::NonNull;
 
 use crate::index::{Position, step};
 
@@ -15,7 +16,7 @@ use crate::index::{Position, step};
 /// Either way every element goes to exactly one thread, whatever the shape of the launch.
 #[derive(Debug)]
 pub struct Disjoint<'a, T, D = D1> {
-    data: *mut T,
+    data: NonNull<T>,
     len: usize,
     cursor: D,
     started: bool,
@@ -50,8 +51,10 @@ pub trait Cursor: Copy {
 
     fn start(position: &Position, width: usize) -> Self;
     fn index(&self) -> Self::Index;
-    /// The element's place in the slice. Meaningful only while the cursor `is_within` it.
-    fn offset(&self) -> usize;
+    /// # Safety
+    ///
+    /// The cursor `is_within` the slice that starts at `data`.
+    unsafe fn locate<T>(&self, data: NonNull<T>) -> NonNull<T>;
     fn is_within(&self, len: usize) -> bool;
     fn advance(&mut self);
 }
@@ -73,8 +76,9 @@ impl Cursor for D1 {
     }
 
     #[inline(always)]
-    fn offset(&self) -> usize {
-        self.index as usize
+    unsafe fn locate<T>(&self, data: NonNull<T>) -> NonNull<T> {
+        // SAFETY: the caller vouches for the element.
+        unsafe { data.add(self.index as usize) }
     }
 
     #[inline(always)]
@@ -113,8 +117,12 @@ impl Cursor for D2 {
     }
 
     #[inline(always)]
-    fn offset(&self) -> usize {
-        step(self.row, self.width, self.column) as usize
+    unsafe fn locate<T>(&self, data: NonNull<T>) -> NonNull<T> {
+        // SAFETY: the caller vouches for the element. In two steps LLVM still knows that the result is not null.
+        unsafe {
+            data.add(self.row.wrapping_mul(self.width) as usize)
+                .add(self.column as usize)
+        }
     }
 
     #[inline(always)]
@@ -203,7 +211,7 @@ impl<'a, T, D: Cursor> Iterator for DisjointIter<'a, T, D> {
         rest.cursor = if is_left { ahead } else { here };
         rest.started = true;
         // SAFETY: the cursor is within the slice, visits an element once, and meets no other thread's cursor.
-        is_left.then(|| (here.index(), unsafe { &mut *rest.data.add(here.offset()) }))
+        is_left.then(|| (here.index(), unsafe { here.locate(rest.data).as_mut() }))
     }
 }
 
@@ -245,8 +253,10 @@ impl<T, D: Cursor> Undivided<T, D> {
     #[inline(always)]
     pub unsafe fn share<'a>(&self, position: &Position, single: bool) -> Disjoint<'a, T, D> {
         let cursor = D::start(position, self.width);
+        // SAFETY: a slice does not start at null.
+        let data = unsafe { NonNull::new_unchecked(self.data) };
         Disjoint {
-            data: self.data,
+            data,
             len: self.len,
             cursor,
             started: false,

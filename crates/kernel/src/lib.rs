@@ -19,21 +19,16 @@
 )]
 #![cfg_attr(target_arch = "amdgpu", feature(gpu_intrinsics, stdarch_amdgpu))]
 
-core::cfg_select! {
-    any(target_arch = "nvptx64", target_arch = "amdgpu") => {
-        mod gpu;
-        use gpu::target;
-    }
-    _ => {
-        extern crate std;
-        pub mod cpu;
-        use cpu::target;
-    }
-}
+#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+extern crate std;
 
 mod atomic;
+#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+pub mod cpu;
 mod disjoint;
 mod float;
+#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
+mod gpu;
 mod index;
 #[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu", test))]
 mod message;
@@ -43,6 +38,10 @@ mod shared;
 pub mod symbol;
 mod sync;
 
+#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+use cpu::target;
+#[cfg(any(target_arch = "nvptx64", target_arch = "amdgpu"))]
+use gpu::target;
 pub use plain::{AnyBits, Element, Plain};
 
 /// The unstable features that the macros' output needs in a crate compiled for a GPU.

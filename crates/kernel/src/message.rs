@@ -77,9 +77,10 @@ impl Iterator for Message {
             // SAFETY: a code follows each piece and placeholder, up to `END`.
             self.state = match unsafe { self.take() } {
                 END => 0,
-                // SAFETY: its length follows.
                 LONG_PIECE => {
-                    TEMPLATE | u32::from(u16::from_le_bytes(unsafe { [self.take(), self.take()] }))
+                    // SAFETY: its length follows.
+                    let len = unsafe { [self.take(), self.take()] };
+                    TEMPLATE | u32::from(u16::from_le_bytes(len))
                 }
                 code @ PLACEHOLDER.. => {
                     // Its low bits announce 4 bytes of flags and 2 each of width, precision and argument index.

@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod blocks;
 mod panics;
 mod stacks;
 mod worker;

@@ -1,23 +1,19 @@
 //! Runs blocks, one after another, on one OS thread.
 //!
-//! A block starts as one coroutine that loops over all its threads. Only when a thread waits for others does it keep
+//! One coroutine loops over blocks and their threads. Only when a thread waits for others does it keep
 //! that coroutine to itself, and the next thread start a new one.
 
+use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult};
 use offload_rt_kernel::cpu::{Block, Reason, WARP_SIZE, Wait};
 
+use super::blocks::{Blocks, UNSPECIFIED};
 use super::stacks::Stacks;
 use super::{Fault, Launch, panics};
-
-/// What a kernel finds where a GPU would leave anything: NaN as a float, so that relying on it shows in a test.
-const UNSPECIFIED: u8 = 0xFF;
-
-#[derive(Clone, Copy)]
-#[repr(align(16))]
-struct SharedWord(#[expect(dead_code, reason = "kernels read it")] [u8; 16]);
 
 type Thread = Coroutine<u32, Wait, (), DefaultStack>;
 
@@ -28,7 +24,7 @@ struct Waiting {
 
 pub(super) struct Worker<'a> {
     launch: &'a Launch<'a>,
-    shared: Vec<SharedWord>,
+    blocks: Rc<Blocks>,
     /// Indexed by thread, up to the last that has waited. `None` for those that have ended.
     waiting: Vec<Option<Waiting>>,
     stacks: Stacks,
@@ -36,35 +32,34 @@ pub(super) struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     pub(super) fn new(launch: &'a Launch<'a>) -> Self {
-        let shared = vec![SharedWord([0; 16]); launch.shared_bytes.div_ceil(16)];
+        let blocks = Rc::new(Blocks::new(launch.grid, launch.shared_bytes));
         Self {
             launch,
-            shared,
+            blocks,
             waiting: Vec::new(),
             stacks: Stacks::default(),
         }
     }
 
-    /// After an error the worker is only fit to be dropped.
-    pub(super) fn run(&mut self, mut blocks: Range<u64>) -> Result<(), Fault> {
-        panics::catch(|| blocks.try_for_each(|block| self.run_block(block)))
+    /// Runs at least one block. After an error the worker is only fit to be dropped.
+    pub(super) fn run(&mut self, blocks: Range<u64>) -> Result<(), Fault> {
+        self.blocks.start(blocks);
+        panics::catch(|| {
+            loop {
+                self.run_through_first_waiting_block()?;
+                if !self.blocks.advance() {
+                    return Ok(());
+                }
+            }
+        })
     }
 
-    fn run_block(&mut self, number: u64) -> Result<(), Fault> {
-        let [width, height, _] = self.launch.grid.map(u64::from);
-        let index = [
-            number % width,
-            number / width % height,
-            number / width / height,
-        ]
-        .map(|index| index as u32);
+    fn run_through_first_waiting_block(&mut self) -> Result<(), Fault> {
         let count = self.launch.threads.iter().product();
-        self.shared.fill(SharedWord([UNSPECIFIED; 16]));
         self.waiting.clear();
-
         let mut next = 0;
         while next < count {
-            let thread = self.spawn(index, next)?;
+            let thread = self.spawn(next)?;
             let Some(waiting) = self.resume(thread, 0) else {
                 break;
             };
@@ -77,8 +72,8 @@ impl<'a> Worker<'a> {
         self.finish(count as usize)
     }
 
-    /// A coroutine that runs the block's threads from `first`.
-    fn spawn(&mut self, index: [u32; 3], first: u32) -> Result<Thread, Fault> {
+    /// A coroutine that runs the current block's threads from `first`. If it runs them all, it goes on to later blocks.
+    fn spawn(&mut self, first: u32) -> Result<Thread, Fault> {
         let Launch {
             entry,
             grid,
@@ -86,19 +81,29 @@ impl<'a> Worker<'a> {
             slots,
             ..
         } = *self.launch;
-        let (shared, slots) = (self.shared.as_mut_ptr().cast(), std::ptr::from_ref(slots));
+        let (blocks, slots) = (Rc::clone(&self.blocks), std::ptr::from_ref(slots));
         let stack = self.stacks.take().map_err(Fault::NoStacks)?;
         Ok(Coroutine::with_stack(stack, move |yielder, _| {
-            let block = Block {
-                grid,
-                threads,
-                index,
-                shared,
-                wait: &|wait| yielder.suspend(wait),
+            let is_alone = Cell::new(first == 0);
+            let wait = |wait| {
+                is_alone.set(false);
+                yielder.suspend(wait)
             };
-            // SAFETY: the caller of `run` vouches for the slots, which outlive the worker and so its coroutines. The
-            // entry stops after a thread that waits, and the next coroutine starts just past that thread.
-            unsafe { entry(&block, first, &*slots) }
+            loop {
+                let block = Block {
+                    grid,
+                    threads,
+                    index: blocks.current(),
+                    shared: blocks.shared(),
+                    wait: &wait,
+                };
+                // SAFETY: the caller of `run` vouches for the slots, which outlive the worker and so its coroutines.
+                // The entry stops after a thread that waits, and the next coroutine starts just past that thread.
+                unsafe { entry(&block, first, &*slots) };
+                if !(is_alone.get() && blocks.advance()) {
+                    break;
+                }
+            }
         }))
     }
 

@@ -75,7 +75,10 @@ impl Block<'_> {
     /// The first and the last thread.
     #[inline(always)]
     pub fn corners(&self) -> [Position; 2] {
-        [self.position([0; 3]), self.position(self.threads.map(|threads| threads - 1))]
+        [
+            self.position([0; 3]),
+            self.position(self.threads.map(|threads| threads - 1)),
+        ]
     }
 
     /// The loop of an [`Entry`]. `body` gets the thread's position and `single`, as a constant.
@@ -95,12 +98,22 @@ impl Block<'_> {
     }
 
     #[inline(always)]
-    fn sweep(&self, running: &Running<'_>, first: u32, single: bool, body: &impl Fn(&Position, bool)) {
+    fn sweep(
+        &self,
+        running: &Running<'_>,
+        first: u32,
+        single: bool,
+        body: &impl Fn(&Position, bool),
+    ) {
         let [width, height, depth] = self.threads;
         let mut position = self.position([0; 3]);
         let [mut first_x, mut first_y, first_z] = match first {
             0 => [0; 3],
-            _ => [first % width, first / width % height, first / width / height],
+            _ => [
+                first % width,
+                first / width % height,
+                first / width / height,
+            ],
         };
         for z in first_z..depth {
             for y in first_y..height {
@@ -120,13 +133,20 @@ impl Block<'_> {
 
     #[inline(always)]
     fn position(&self, thread_idx: [u32; 3]) -> Position {
-        Position { thread_idx, block_idx: self.index, block_dim: self.threads, grid_dim: self.grid }
+        Position {
+            thread_idx,
+            block_idx: self.index,
+            block_dim: self.threads,
+            grid_dim: self.grid,
+        }
     }
 }
 
 impl fmt::Debug for Block<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Block").field("index", &self.index).finish_non_exhaustive()
+        f.debug_struct("Block")
+            .field("index", &self.index)
+            .finish_non_exhaustive()
     }
 }
 

@@ -27,7 +27,12 @@ pub(super) struct Current<'a>(&'a Running<'a>);
 impl<'a> Running<'a> {
     #[inline(always)]
     pub(super) fn new(block: &'a Block<'a>) -> Self {
-        Self { block, thread_idx: Cell::new([0; 3]), has_waited: Cell::new(false), outer: CURRENT.get() }
+        Self {
+            block,
+            thread_idx: Cell::new([0; 3]),
+            has_waited: Cell::new(false),
+            outer: CURRENT.get(),
+        }
     }
 
     #[inline(always)]
@@ -56,7 +61,9 @@ impl Drop for Current<'_> {
 fn running<'a>() -> &'a Running<'a> {
     // SAFETY: a pointer is current only while its loop runs, and the caller is inside that loop.
     let running = unsafe { CURRENT.get().as_ref() };
-    running.expect("kernel code was called outside a launch; run the kernel with `offload!` or on a `Queue`")
+    running.expect(
+        "kernel code was called outside a launch; run the kernel with `offload!` or on a `Queue`",
+    )
 }
 
 #[track_caller]
@@ -64,7 +71,11 @@ fn wait(reason: Reason) -> u32 {
     let running = running();
     running.has_waited.set(true);
     CURRENT.set(running.outer);
-    let result = (running.block.wait)(Wait { thread: running.number(), location: Location::caller(), reason });
+    let result = (running.block.wait)(Wait {
+        thread: running.number(),
+        location: Location::caller(),
+        reason,
+    });
     CURRENT.set(ptr::from_ref(running).cast());
     result
 }

@@ -39,13 +39,29 @@ fn packet() -> &'static DispatchPacket {
 
 #[inline(always)]
 pub(crate) fn position() -> Position {
-    let DispatchPacket { workgroup_size, grid_size, .. } = packet();
+    let DispatchPacket {
+        workgroup_size,
+        grid_size,
+        ..
+    } = packet();
     let threads = |axis: usize| u32::from(workgroup_size[axis]);
     // SAFETY: a running block has at least one thread on each axis.
-    let blocks = |axis: usize| unsafe { grid_size[axis].checked_div(threads(axis)).unwrap_unchecked() };
+    let blocks = |axis: usize| unsafe {
+        grid_size[axis]
+            .checked_div(threads(axis))
+            .unwrap_unchecked()
+    };
     Position {
-        thread_idx: [amdgpu::workitem_id_x(), amdgpu::workitem_id_y(), amdgpu::workitem_id_z()],
-        block_idx: [amdgpu::workgroup_id_x(), amdgpu::workgroup_id_y(), amdgpu::workgroup_id_z()],
+        thread_idx: [
+            amdgpu::workitem_id_x(),
+            amdgpu::workitem_id_y(),
+            amdgpu::workitem_id_z(),
+        ],
+        block_idx: [
+            amdgpu::workgroup_id_x(),
+            amdgpu::workgroup_id_y(),
+            amdgpu::workgroup_id_z(),
+        ],
         block_dim: [threads(0), threads(1), threads(2)],
         grid_dim: [blocks(0), blocks(1), blocks(2)],
     }

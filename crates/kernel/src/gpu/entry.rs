@@ -65,7 +65,10 @@ pub const fn carrier_size<T>(piece: usize) -> usize {
 /// Each call of `put` has been given the next carrier of a `T`.
 #[inline(always)]
 pub unsafe fn unpack<T>(carriers: impl FnOnce(&mut Pieces<T>)) -> T {
-    let mut pieces = Pieces { value: MaybeUninit::uninit(), filled: 0 };
+    let mut pieces = Pieces {
+        value: MaybeUninit::uninit(),
+        filled: 0,
+    };
     carriers(&mut pieces);
     // SAFETY: the carriers hold all of the value's bytes.
     unsafe { pieces.value.assume_init() }
@@ -82,7 +85,11 @@ impl<T> Pieces<T> {
     #[inline(always)]
     pub fn put<C>(&mut self, carrier: C) {
         let len = size_of::<C>().min(size_of::<T>() - self.filled);
-        let end = self.value.as_mut_ptr().cast::<u8>().wrapping_add(self.filled);
+        let end = self
+            .value
+            .as_mut_ptr()
+            .cast::<u8>()
+            .wrapping_add(self.filled);
         // SAFETY: both the carrier and the rest of the value have `len` bytes.
         unsafe { end.copy_from_nonoverlapping((&raw const carrier).cast(), len) };
         self.filled += len;

@@ -35,10 +35,26 @@ pub(crate) fn position() -> Position {
     // SAFETY: these only read special registers.
     unsafe {
         Position {
-            thread_idx: [nvptx::_thread_idx_x(), nvptx::_thread_idx_y(), nvptx::_thread_idx_z()],
-            block_idx: [nvptx::_block_idx_x(), nvptx::_block_idx_y(), nvptx::_block_idx_z()],
-            block_dim: [nvptx::_block_dim_x(), nvptx::_block_dim_y(), nvptx::_block_dim_z()],
-            grid_dim: [nvptx::_grid_dim_x(), nvptx::_grid_dim_y(), nvptx::_grid_dim_z()],
+            thread_idx: [
+                nvptx::_thread_idx_x(),
+                nvptx::_thread_idx_y(),
+                nvptx::_thread_idx_z(),
+            ],
+            block_idx: [
+                nvptx::_block_idx_x(),
+                nvptx::_block_idx_y(),
+                nvptx::_block_idx_z(),
+            ],
+            block_dim: [
+                nvptx::_block_dim_x(),
+                nvptx::_block_dim_y(),
+                nvptx::_block_dim_z(),
+            ],
+            grid_dim: [
+                nvptx::_grid_dim_x(),
+                nvptx::_grid_dim_y(),
+                nvptx::_grid_dim_z(),
+            ],
         }
     }
 }
@@ -127,6 +143,8 @@ pub(super) fn keep_loop_rolled() {
 pub(crate) fn opaque(value: u64) -> u64 {
     let copy;
     // SAFETY: copies a register.
-    unsafe { asm!("mov.b64 {}, {};", out(reg64) copy, in(reg64) value, options(pure, nomem, nostack)) };
+    unsafe {
+        asm!("mov.b64 {}, {};", out(reg64) copy, in(reg64) value, options(pure, nomem, nostack))
+    };
     copy
 }

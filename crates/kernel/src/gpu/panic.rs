@@ -29,7 +29,12 @@ fn record(location: &Location<'_>, message: Message) {
     // SAFETY: only the thread that claimed the report reaches its record.
     let record = unsafe { &mut *report.record };
     let file = location.file().as_bytes();
-    record.file_len = fill(&mut record.file, file.iter().copied().skip(file.len().saturating_sub(FILE_CAPACITY)));
+    record.file_len = fill(
+        &mut record.file,
+        file.iter()
+            .copied()
+            .skip(file.len().saturating_sub(FILE_CAPACITY)),
+    );
     record.message_len = fill(&mut record.message, message);
     record.line = location.line();
     record.column = location.column();
