@@ -7,7 +7,7 @@ use std::{env, fs};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Job, Support, Target};
+use super::{Compiled, Job, Support, Target};
 use crate::dep_info::DepInfo;
 use crate::files;
 
@@ -18,8 +18,7 @@ pub(super) struct Cache<'a> {
 }
 
 pub(super) struct Built {
-    pub image: Vec<u8>,
-    pub inputs: DepInfo,
+    pub image: Compiled,
     /// Where the kernels modules began when it was compiled.
     pub first_lines: Vec<usize>,
 }
@@ -29,7 +28,7 @@ struct Stamp {
     key: String,
     image: String,
     files: BTreeMap<PathBuf, Option<String>>,
-    variables: BTreeMap<String, Option<String>>,
+    variables: BTreeMap<String, Option<String>>, has_inexact_remainder: bool,
     first_lines: Vec<usize>,
 }
 
@@ -62,25 +61,21 @@ impl<'a> Cache<'a> {
                 .iter()
                 .all(|(name, value)| env::var(name).ok() == *value);
         is_current.then(|| Built {
-            image,
-            inputs: DepInfo {
-                files: stamp.files.into_keys().collect(),
-                variables: stamp.variables,
-            },
+            image: Compiled { bytes: image, has_inexact_remainder: stamp.has_inexact_remainder,
+            inputs: DepInfo { files: stamp.files.into_keys().collect(), variables: stamp.variables } },
             first_lines: stamp.first_lines,
         })
     }
 
     /// `compile` gets an empty folder to work in.
-    pub fn fill(&self, compile: impl FnOnce(&Path) -> Result<(Vec<u8>, DepInfo)>) -> Result<Built> {
+    pub fn fill(&self, compile: impl FnOnce(&Path) -> Result<Compiled>) -> Result<Built> {
         let scratch = self.folder.join("build");
         if scratch.exists() {
             fs::remove_dir_all(&scratch)?;
         }
         fs::create_dir_all(&scratch)?;
         let start = fs::metadata(&scratch)?.modified()?;
-        let (image, mut inputs) = compile(&scratch)?;
-        inputs.files.retain(|file| !file.starts_with(&scratch));
+        let mut image = compile(&scratch)?; image.inputs.files.retain(|file| !file.starts_with(&scratch));
         // A file saved while rustc ran may differ from what rustc read, so it gets a digest that nothing matches.
         let is_settled = |file: &Path| {
             fs::metadata(file)
@@ -90,17 +85,14 @@ impl<'a> Cache<'a> {
         let digest = |file: &PathBuf| (file.clone(), contents(file).filter(|_| is_settled(file)));
         let stamp = Stamp {
             key: self.key.clone(),
-            image: files::digest(&image),
-            files: inputs.files.iter().map(digest).collect(),
-            variables: inputs.variables.clone(),
+            image: files::digest(&image.bytes),
+            files: image.inputs.files.iter().map(digest).collect(),
+            variables: image.inputs.variables.clone(), has_inexact_remainder: image.has_inexact_remainder,
             first_lines: self.job.recipe.first_lines(),
         };
-        files::write(&self.folder.join("image"), &image)?;
+        files::write(&self.folder.join("image"), &image.bytes)?;
         files::store(&self.folder.join("stamp.json"), &stamp)?;
-        Ok(Built {
-            image,
-            inputs,
-            first_lines: stamp.first_lines,
+        Ok(Built { image, first_lines: stamp.first_lines,
         })
     }
 }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use offload_rt::image::Vendor;
 use offload_rt_kernel::DEVICE_FEATURES;
 
-use super::{CompileError, Job, Recipe, Source, Support, Target};
+use super::{Compiled, CompileError, Job, Recipe, Source, Support, Target};
 use crate::dep_info::DepInfo;
 use crate::process::capture;
 
@@ -35,13 +35,13 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    pub fn image(mut self) -> Result<(Vec<u8>, DepInfo)> {
+    pub fn image(mut self) -> Result<Compiled> {
         let mut rustc = self.rustc(self.job.recipe)?;
         let extension = match self.target.architecture.vendor() {
             Vendor::Nvidia => {
                 // The assembly of a static library is self-contained PTX, and needs no linker. Without `link`, LTO
                 // would leave the other crates out.
-                rustc.args(["--crate-type=staticlib", "--emit=asm,link,dep-info"]);
+                rustc.args(["--crate-type=staticlib", "--emit=asm,llvm-ir,link,dep-info"]);
                 "s"
             }
             Vendor::Amd => {
@@ -57,10 +57,8 @@ impl<'a> Compiler<'a> {
             .folder_of(self.job.recipe)
             .join(&self.job.recipe.crate_name)
             .with_extension(extension);
-        Ok((
-            fs::read(&output).with_context(|| format!("rustc wrote no {}", output.display()))?,
-            self.inputs,
-        ))
+        let ir = fs::read_to_string(output.with_extension("ll")).unwrap_or_default();
+Ok(Compiled { bytes: fs::read(&output).with_context(|| format!("rustc wrote no {}", output.display()))?, inputs: self.inputs, has_inexact_remainder: ir.contains(" = frem ") })
     }
 
     /// The linker joins the shim's bitcode to ours. It sees a kernel's `.kd` symbol only after that.

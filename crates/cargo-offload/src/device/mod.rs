@@ -14,7 +14,7 @@ use std::thread;
 use anyhow::{Context, Result, ensure};
 use offload_rt::image::{self, Architecture};
 
-use self::cache::Cache;
+use self::cache::{Built, Cache};
 use self::compile::Compiler;
 pub use self::recipe::{Recipe, Source};
 use self::support::Support;
@@ -34,6 +34,15 @@ pub struct Job<'a> {
     pub folder: PathBuf,
     /// The host compiler's `--json`, which says how cargo wants errors rendered.
     pub json_options: String,
+}
+
+/// Device code, and what went into it.
+#[derive(Default)]
+pub struct Compiled {
+    pub bytes: Vec<u8>,
+    pub inputs: DepInfo,
+    /// Whether it has a float `%` for NVIDIA, which LLVM computes as `x - trunc(x / y) * y`.
+    pub has_inexact_remainder: bool,
 }
 
 /// rustc rejected the device code.
@@ -58,8 +67,8 @@ impl fmt::Display for CompileError {
 
 impl std::error::Error for CompileError {}
 
-/// Returns a container for each GPU, joined, and all that went into them.
-pub fn build(job: &Job) -> Result<(Vec<u8>, DepInfo)> {
+/// Returns a container for each GPU, joined.
+pub fn build(job: &Job) -> Result<Compiled> {
     // Cargo's own lock ends with cargo, and a wrapper may outlive a cargo that was killed.
     let _lock = files::lock(&job.folder)?;
     let architectures = job.gpus.architectures()?;
@@ -69,22 +78,18 @@ pub fn build(job: &Job) -> Result<(Vec<u8>, DepInfo)> {
             .collect();
         threads.into_iter().map(|thread| thread.join()).collect()
     });
-    let mut bundle = Vec::new();
-    let mut all_inputs = DepInfo::default();
+    let mut bundle = Compiled::default();
     for outcome in built {
-        let (container, inputs) =
+        let container =
             outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        bundle.extend(container);
-        all_inputs.extend(inputs);
-    }
-    Ok((bundle, all_inputs))
+        bundle.bytes.extend(container.bytes); bundle.inputs.extend(container.inputs); bundle.has_inexact_remainder |= container.has_inexact_remainder; } Ok(bundle)
 }
 
-fn container(job: &Job, architecture: &Architecture) -> Result<(Vec<u8>, DepInfo)> {
+fn container(job: &Job, architecture: &Architecture) -> Result<Compiled> {
     let target = Target::prepare(job, architecture)?;
     let support = Support::build(job, &target)?;
     let cache = Cache::new(job, &target, &support);
-    let mut built = match cache.load() {
+    let Built { image: mut compiled, first_lines } = match cache.load() {
         Some(built) => built,
         None => {
             let name = &job.recipe.crate_name;
@@ -93,17 +98,15 @@ fn container(job: &Job, architecture: &Architecture) -> Result<(Vec<u8>, DepInfo
                 format_args!("{name} kernels for {architecture}"),
             );
             cache.fill(|scratch| {
-                let (bytes, inputs) = Compiler::new(job, &target, &support, scratch).image()?;
-                check(&bytes, architecture)?;
-                Ok((bytes, inputs))
+                let compiled = Compiler::new(job, &target, &support, scratch).image()?;
+                check(&compiled.bytes, architecture)?; Ok(compiled)
             })?
         }
     };
-    let moved = job.recipe.moved_since(&built.first_lines);
+    let moved = job.recipe.moved_since(&first_lines);
     let notes = [("moved", moved.as_str())];
-    let container = image::write_container(&built.image, &notes[..usize::from(!moved.is_empty())])?;
-    built.inputs.files.extend(support.sources);
-    Ok((container, built.inputs))
+    compiled.bytes = image::write_container(&compiled.bytes, &notes[..usize::from(!moved.is_empty())])?;
+    compiled.inputs.files.extend(support.sources); Ok(compiled)
 }
 
 /// Neither vendor's tools object to an undefined symbol before the program loads the image.

@@ -1,1 +1,115 @@
+use std::fs;
 
+use super::*;
+
+const KERNELS: &str = "#[offload_rt::kernels] mod gpu {}";
+
+fn scan_files(files: &[(&str, &str)], cfg: &str) -> Findings {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, text) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+    let show = |path: &Path| path.strip_prefix(folder.path()).unwrap().to_owned();
+    scan(&folder.path().join(files[0].0), &Cfg::parse(cfg), &show)
+}
+
+fn modules(files: &[(&str, &str)], cfg: &str) -> Vec<String> {
+    let outline = scan_files(files, cfg).outline;
+    let modules = outline.modules().into_iter();
+    modules
+        .map(|(file, module)| format!("{} {} {}", module.name, module.name_line, file.display()))
+        .collect()
+}
+
+#[test]
+fn files_are_found_where_rustc_looks() {
+    let files = [
+        (
+            "main.rs",
+            "mod a; pub(crate) mod r#type; mod inline { mod c; } include!(\"more/d.rs\"); mod missing;",
+        ),
+        (
+            "a.rs",
+            "mod child; #[path = \"beside.rs\"] mod x; mod deep { #[path = \"e.rs\"] mod y; }",
+        ),
+        ("a/child.rs", KERNELS),
+        ("beside.rs", KERNELS),
+        ("a/deep/e.rs", KERNELS),
+        ("type/mod.rs", KERNELS),
+        ("inline/c.rs", KERNELS),
+        ("more/d.rs", KERNELS),
+    ];
+    let expected: Vec<_> = files[2..]
+        .iter()
+        .map(|(name, _)| format!("gpu 1 {name}"))
+        .collect();
+    assert_eq!(modules(&files, ""), expected);
+}
+
+#[test]
+fn cfg_decides_which_modules_exist() {
+    let root = r#"
+        #[cfg(feature = "on")] #[kernels] mod a {}
+        #[cfg(feature = "off")] #[kernels] mod b {}
+        #[cfg_attr(all(unix, not(test)), offload_rt::kernels)] mod c {}
+        #[cfg_attr(any(windows, false), offload_rt::kernels)] mod d {}
+        #[cfg(test)] fn f() {}
+        #[kernels] mod e {}
+        mod off { #![cfg(test)] #[kernels] mod f {} }
+        #[other::kernels] mod g {}
+        fn main() { #[kernels] mod h {} }
+    "#;
+    let found = modules(&[("main.rs", root)], "unix\nfeature=\"on\"");
+    assert_eq!(found, ["a 2 main.rs", "c 4 main.rs", "e 7 main.rs"]);
+}
+
+#[test]
+fn cycles_and_broken_files_end_the_scan() {
+    let root = format!("#[path = \"main.rs\"] mod again; mod broken; {KERNELS}");
+    assert_eq!(
+        modules(&[("main.rs", &root), ("broken.rs", "fn f( {")], ""),
+        ["gpu 1 main.rs"]
+    );
+}
+
+#[test]
+fn a_copy_keeps_lines_and_drops_host_code() {
+    let root = "\u{feff}// é\r\nfn host() {}\r\n#[kernels]\r\nmod gpu {\r\n const É: &str = include_str!(\"x\");\r\n}\r\n";
+    let folder = tempfile::tempdir().unwrap();
+    let copies = scan_files(&[("main.rs", root)], "")
+        .outline
+        .write(folder.path())
+        .unwrap();
+    let copy = fs::read_to_string(&copies[0].path).unwrap();
+    let lines: Vec<&str> = copy.lines().collect();
+    assert_eq!(
+        lines[..4],
+        ["", "", "", "#[::offload_rt::kernels] pub mod gpu {"]
+    );
+    let included = lines[4]
+        .strip_prefix(" const É: &str = include_str!(\"")
+        .unwrap();
+    let included = Path::new(included.strip_suffix("\");").unwrap());
+    assert!(included.is_absolute() && included.ends_with("x"), "{copy}");
+}
+
+#[test]
+fn the_intrinsic_needs_its_feature_and_its_name() {
+    let uses = |root| {
+        scan_files(
+            &[
+                ("main.rs", root),
+                ("m.rs", "use core::intrinsics::offload;"),
+            ],
+            "on",
+        )
+        .uses_intrinsic()
+    };
+    assert!(uses("#![cfg_attr(on, feature(core_intrinsics))] mod m;"));
+    assert!(!uses("#![cfg_attr(off, feature(core_intrinsics))] mod m;"));
+    assert!(!uses(
+        "#![feature(core_intrinsics)] fn main() { offload!(); } // offload"
+    ));
+}

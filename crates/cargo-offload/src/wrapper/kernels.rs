@@ -9,8 +9,8 @@ use std::time::UNIX_EPOCH;
 use anyhow::{Result, ensure};
 use serde::Deserialize;
 
-use super::Unit;
-use crate::device::{self, Job, Recipe, Source};
+use super::{Unit, diagnostic};
+use crate::device::{self, Compiled, Job, Recipe, Source};
 use crate::files;
 use crate::process::package_variables;
 use crate::record::Package;
@@ -69,7 +69,10 @@ pub(super) fn bundle(
         folder: unit.folder(),
         json_options: unit.rustc.values("--json").join(","),
     };
-    let (bytes, inputs) = device::build(&job)?;
+    let Compiled { bytes, inputs, has_inexact_remainder } = device::build(&job)?;
+    if has_inexact_remainder && job.facade.is_some() {
+        diagnostic::emit("warning", "float `%` in a kernel is inexact on NVIDIA GPUs when the quotient is large; `x.fmod(y)` is exact");
+    }
     let path = job.folder.join("bundle");
     files::write(&path, bytes)?;
     // Cargo would take an input written during the build for an edit, and build again.

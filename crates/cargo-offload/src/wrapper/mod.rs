@@ -32,6 +32,8 @@ const PATHS_HELP: &str = "only the #[kernels] modules are compiled for the GPU, 
     `offload_rt::kernel`, other #[kernels] modules, files through include!, and the no_std crates listed as \
     `dependencies` in [package.metadata.offload]";
 
+const LINKER_HELP: &str = "AMD code is linked by rust-lld, which rustup's toolchains include (Debian: `apt install rust-llvm`)";
+
 pub fn run(args: &[OsString]) -> ExitCode {
     wrap(args).unwrap_or_else(|error| {
         diagnostic::emit("error", &format!("{error:#}"));
@@ -195,7 +197,9 @@ impl<'a> Unit<'a> {
         eprint!("{}", error.diagnostics);
         diagnostic::emit("note", &error.to_string());
         if error.is_outline && diagnostic::has_unresolved_name(&error.diagnostics) {
-            diagnostic::emit("help", PATHS_HELP);
+            diagnostic::emit("help", PATHS_HELP); }
+        if error.diagnostics.contains("linker `rust-lld` not found") {
+            diagnostic::emit("help", LINKER_HELP);
         }
         Ok(ExitCode::FAILURE)
     }

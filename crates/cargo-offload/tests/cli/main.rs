@@ -1,3 +1,14 @@
 //! The `cargo offload` program, run as users run it.
 
+mod commands;
+mod errors;
+mod fixture;
 mod inspect;
+mod install;
+mod intrinsic;
+mod packages;
+mod rebuilds;
+#[path = "../../../../tests/support/stand_in.rs"]
+mod stand_in;
+#[path = "../../../../tests/support/tools.rs"]
+mod tools;

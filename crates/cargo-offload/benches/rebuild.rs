@@ -1,0 +1,54 @@
+//! How long a build takes after an edit, with `cargo offload` and with plain cargo, which builds no device code.
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/cli/fixture.rs"]
+mod fixture;
+#[path = "../../../tests/support/tools.rs"]
+mod tools;
+
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use fixture::{Fixture, program, succeeds};
+
+const ROUNDS: u32 = 7;
+
+fn main() {
+    let main = program("const VALUE: u32 = 1000;") + "pub const HOST: u32 = 1000;\n";
+    let Some(fixture) = Fixture::new("rebuild", "", &main) else { return };
+    let mut plain = fixture.program(env!("CARGO"));
+    plain.arg("build");
+    let commands = [
+        ("cargo build", plain),
+        ("cargo offload build --gpu sm_90", fixture.command("build --gpu sm_90")),
+        ("cargo offload build --gpu sm_90,gfx942", fixture.command("build --gpu sm_90,gfx942")),
+    ];
+    println!("{:40}{:>12}{:>12}{:>12}", format!("median of {ROUNDS}"), "no edit", "host edit", "kernel edit");
+    for (name, mut command) in commands {
+        print!("{name:40}");
+        for constant in [None, Some("HOST"), Some("VALUE")] {
+            let time = median(&mut command, |round| {
+                if let Some(constant) = constant {
+                    let edited = format!("{constant}: u32 = {round}");
+                    fixture.write("src/main.rs", &main.replace(&format!("{constant}: u32 = 1000"), &edited));
+                }
+            });
+            print!("{:>10.2} s", time.as_secs_f64());
+        }
+        println!();
+    }
+}
+
+/// The first round only brings the build up to date.
+fn median(command: &mut Command, edit: impl Fn(u32)) -> Duration {
+    let timed = |round| {
+        edit(round);
+        let start = Instant::now();
+        succeeds(command);
+        start.elapsed()
+    };
+    let mut times: Vec<Duration> = (0..=ROUNDS).map(timed).collect();
+    times.remove(0);
+    times.sort();
+    times[times.len() / 2]
+}

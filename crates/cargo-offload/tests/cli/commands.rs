@@ -1,0 +1,194 @@
+//! The four commands, their options, and the choice of GPUs.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::fixture::{Fixture, assert_mentions, fails, images_in, program, succeeds};
+use crate::stand_in::StandIn;
+use crate::tools;
+
+const VALUE: &str = "const VALUE: u32 = 7000001;";
+
+fn machine_has_amd_gpu() -> bool {
+    let found = Path::new("/dev/kfd").exists();
+    if found {
+        tools::skip("this machine has an AMD GPU, which cannot be hidden");
+    }
+    found
+}
+
+#[test]
+fn one_file_holds_both_vendors_and_runs() {
+    let Some(fixture) = Fixture::new("vendors", "", &program(VALUE)) else {
+        return;
+    };
+    let printed = succeeds(fixture.command("run --gpu").arg(" GFX942, SM_90,sm_90 "));
+    fixture.assert_stores(&printed, 7000001);
+    let images = fixture.images();
+    assert_eq!(fixture.architectures(), ["sm_90", "gfx942"]);
+    assert_eq!(images[0].kernels, images[1].kernels);
+    assert_mentions(&images[0].kernels.concat(), &["gpu_store"]);
+}
+
+#[test]
+fn the_machine_and_the_manifest_choose_unless_the_flag_does() {
+    let Some(fixture) = Fixture::new("choice", "", &program(VALUE)) else {
+        return;
+    };
+    if machine_has_amd_gpu() {
+        return;
+    }
+    let on_hopper = |words| {
+        let mut command = fixture.command(words);
+        succeeds(
+            StandIn::cuda()
+                .gpus(2)
+                .versioned_only()
+                .apply(command.env_remove("CUDA_VISIBLE_DEVICES")),
+        );
+        fixture.architectures()
+    };
+    fixture.succeeds("build");
+    assert_eq!(fixture.architectures(), ["sm_70"]);
+    assert_eq!(on_hopper("build"), ["sm_90"]);
+    fixture.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[package.metadata.offload]\ngpus = ['gfx942']\n[workspace]",
+    );
+    assert_eq!(on_hopper("build"), ["sm_90", "gfx942"]);
+    assert_eq!(on_hopper("build --gpu=sm_70"), ["sm_70"]);
+}
+
+#[test]
+fn bad_gpus_and_settings_are_refused_before_anything_is_built() {
+    let Some(fixture) = Fixture::new("refusals", "", "") else {
+        return;
+    };
+    assert_mentions(&fixture.fails("build --gpu h100"), &["h100", "sm_80"]);
+    assert_mentions(
+        &fixture.fails("build --gpu sm_61"),
+        &["sm_61", "sm_70 or later"],
+    );
+    assert_mentions(
+        &fixture.fails("build --gpu gfx999"),
+        &["gfx999", "target-cpus"],
+    );
+    assert_mentions(&fixture.fails("build --gpu=,"), &["names no architecture"]);
+    assert_mentions(
+        &fails(fixture.command("build").env("RUST_SRC_PATH", "src")),
+        &["RUST_SRC_PATH", "core"],
+    );
+    fixture.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[package.metadata.offload]\ngpu = ['sm_90']\n[workspace]",
+    );
+    assert_mentions(&fixture.fails("build"), &["Cargo.toml", "`gpu`", "`gpus`"]);
+}
+
+#[test]
+fn without_rust_src_only_the_cpu_is_served() {
+    let Some(fixture) = Fixture::new("bare", "", &program(VALUE)) else {
+        return;
+    };
+    let sysroot = succeeds(fixture.program("rustc").arg("--print=sysroot")).stdout;
+    if Path::new(sysroot.trim())
+        .join("lib/rustlib/src/rust/library")
+        .exists()
+    {
+        return tools::skip("the toolchain has rust-src");
+    }
+    if machine_has_amd_gpu() {
+        return;
+    }
+    let printed = succeeds(fixture.command("run").env_remove("RUST_SRC_PATH"));
+    assert_eq!(printed.stdout, "7000001\n");
+    assert_eq!(
+        printed.stderr.matches("CPU only").count(),
+        1,
+        "{}",
+        printed.stderr
+    );
+    assert!(fixture.images().is_empty());
+    let error = fails(
+        fixture
+            .command("build --gpu sm_90")
+            .env_remove("RUST_SRC_PATH"),
+    );
+    assert_mentions(&error, &["sm_90", "rust-src"]);
+    fixture.succeeds("build");
+    assert_eq!(fixture.architectures(), ["sm_70"]);
+}
+
+#[test]
+fn tests_benches_and_examples_get_their_own_kernels() {
+    let main = "fn main() { println!(\"{:?}\", std::env::args().skip(1).collect::<Vec<_>>()); std::process::exit(7) }
+        #[cfg(test)] mod tests;";
+    let Some(fixture) = Fixture::new(
+        "targets",
+        "[[bench]]\nname = 'speed'\nharness = false",
+        main,
+    ) else {
+        return;
+    };
+    fixture.write(
+        "src/tests.rs",
+        &program(VALUE).replace("fn main", "#[test] fn stores"),
+    );
+    fixture.write("benches/speed.rs", &program("const VALUE: u32 = 7000002;"));
+    fixture.write(
+        "examples/targets_demo.rs",
+        &program("const VALUE: u32 = 7000003;"),
+    );
+    for (words, value) in [
+        ("test --bin targets", "7000001"),
+        ("bench --profile dev --bench speed", "7000002"),
+        ("run --example targets_demo", "7000003"),
+    ] {
+        let printed = fixture.succeeds(&format!(
+            "{words} --gpu sm_90 --message-format=json -- --nocapture"
+        ));
+        assert!(
+            printed.stdout.lines().any(|line| line.ends_with(value)),
+            "{}",
+            printed.stdout
+        );
+        let mut messages = printed
+            .stdout
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        let executable = messages.rfind(|message| {
+            message["executable"].is_string() && message["target"]["kind"][0] != "bin"
+                || message["profile"]["test"] == true
+        });
+        let images = images_in(executable.unwrap()["executable"].as_str().unwrap().as_ref());
+        assert_mentions(&images[0].text, &[value]);
+    }
+    let output = fixture
+        .command("run --gpu sm_90 -- --gpu x")
+        .output()
+        .unwrap();
+    assert_eq!(output.stdout, b"[\"--gpu\", \"x\"]\n");
+    assert_eq!(output.status.code(), Some(7));
+    assert!(fixture.images().is_empty());
+}
+
+#[test]
+fn progress_looks_like_cargos_and_obeys_its_options() {
+    let Some(fixture) = Fixture::new("progress", "", &program(VALUE)) else {
+        return;
+    };
+    fixture.succeeds("build --gpu sm_90");
+    fixture.edit("src/main.rs", "7000001", "7000002");
+    assert_mentions(
+        &fixture.succeeds("build --gpu sm_90").stderr,
+        &["\n   Compiling progress kernels for sm_90\n"],
+    );
+    fixture.edit("src/main.rs", "7000002", "7000003");
+    let colored = fixture.succeeds("build --gpu sm_90 --color always").stderr;
+    assert_mentions(&colored, &["Compiling\x1b[0m progress kernels"]);
+    fixture.edit("src/main.rs", "7000003", "7000004");
+    assert_eq!(fixture.succeeds("build -q --gpu sm_90").stderr, "");
+}
