@@ -15,22 +15,39 @@ const ROUNDS: u32 = 7;
 
 fn main() {
     let main = program("const VALUE: u32 = 1000;") + "pub const HOST: u32 = 1000;\n";
-    let Some(fixture) = Fixture::new("rebuild", "", &main) else { return };
+    let Some(fixture) = Fixture::new("rebuild", "", &main) else {
+        return;
+    };
     let mut plain = fixture.program(env!("CARGO"));
     plain.arg("build");
     let commands = [
         ("cargo build", plain),
-        ("cargo offload build --gpu sm_90", fixture.command("build --gpu sm_90")),
-        ("cargo offload build --gpu sm_90,gfx942", fixture.command("build --gpu sm_90,gfx942")),
+        (
+            "cargo offload build --gpu sm_90",
+            fixture.command("build --gpu sm_90"),
+        ),
+        (
+            "cargo offload build --gpu sm_90,gfx942",
+            fixture.command("build --gpu sm_90,gfx942"),
+        ),
     ];
-    println!("{:40}{:>12}{:>12}{:>12}", format!("median of {ROUNDS}"), "no edit", "host edit", "kernel edit");
+    println!(
+        "{:40}{:>12}{:>12}{:>12}",
+        format!("median of {ROUNDS}"),
+        "no edit",
+        "host edit",
+        "kernel edit"
+    );
     for (name, mut command) in commands {
         print!("{name:40}");
         for constant in [None, Some("HOST"), Some("VALUE")] {
             let time = median(&mut command, |round| {
                 if let Some(constant) = constant {
                     let edited = format!("{constant}: u32 = {round}");
-                    fixture.write("src/main.rs", &main.replace(&format!("{constant}: u32 = 1000"), &edited));
+                    fixture.write(
+                        "src/main.rs",
+                        &main.replace(&format!("{constant}: u32 = 1000"), &edited),
+                    );
                 }
             });
             print!("{:>10.2} s", time.as_secs_f64());

@@ -35,6 +35,15 @@ impl Status {
         }
     }
 
+    /// A compiler cache may start a daemon, which would hold the user's standard error open.
+    pub fn keep_from_children(&self) {
+        #[cfg(unix)]
+        if let Some(descriptor) = self.descriptor {
+            // SAFETY: setting a descriptor's flags touches no memory.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+
     pub fn progress(&self, verb: &str, what: impl Display) {
         self.line(GREEN, &format!("{verb:>12}"), what);
     }

@@ -28,7 +28,8 @@ struct Stamp {
     key: String,
     image: String,
     files: BTreeMap<PathBuf, Option<String>>,
-    variables: BTreeMap<String, Option<String>>, has_inexact_remainder: bool,
+    variables: BTreeMap<String, Option<String>>,
+    has_inexact_remainder: bool,
     first_lines: Vec<usize>,
 }
 
@@ -61,21 +62,34 @@ impl<'a> Cache<'a> {
                 .iter()
                 .all(|(name, value)| env::var(name).ok() == *value);
         is_current.then(|| Built {
-            image: Compiled { bytes: image, has_inexact_remainder: stamp.has_inexact_remainder,
-            inputs: DepInfo { files: stamp.files.into_keys().collect(), variables: stamp.variables } },
+            image: Compiled {
+                bytes: image,
+                has_inexact_remainder: stamp.has_inexact_remainder,
+                inputs: DepInfo {
+                    files: stamp.files.into_keys().collect(),
+                    variables: stamp.variables,
+                },
+            },
             first_lines: stamp.first_lines,
         })
     }
 
     /// `compile` gets an empty folder to work in.
     pub fn fill(&self, compile: impl FnOnce(&Path) -> Result<Compiled>) -> Result<Built> {
-        let scratch = self.folder.join("build");
-        if scratch.exists() {
-            fs::remove_dir_all(&scratch)?;
-        }
-        fs::create_dir_all(&scratch)?;
+        // The last build's files stay for inspection until now. The new name is one that no orphaned rustc writes to.
+        let builds = self.folder.join("build");
+        let _ = fs::remove_dir_all(&builds);
+        fs::create_dir_all(&builds)?;
+        let scratch = tempfile::Builder::new()
+            .prefix("")
+            .tempdir_in(builds)?
+            .keep();
         let start = fs::metadata(&scratch)?.modified()?;
-        let mut image = compile(&scratch)?; image.inputs.files.retain(|file| !file.starts_with(&scratch));
+        let mut image = compile(&scratch)?;
+        image
+            .inputs
+            .files
+            .retain(|file| !file.starts_with(&scratch));
         // A file saved while rustc ran may differ from what rustc read, so it gets a digest that nothing matches.
         let is_settled = |file: &Path| {
             fs::metadata(file)
@@ -87,12 +101,15 @@ impl<'a> Cache<'a> {
             key: self.key.clone(),
             image: files::digest(&image.bytes),
             files: image.inputs.files.iter().map(digest).collect(),
-            variables: image.inputs.variables.clone(), has_inexact_remainder: image.has_inexact_remainder,
+            variables: image.inputs.variables.clone(),
+            has_inexact_remainder: image.has_inexact_remainder,
             first_lines: self.job.recipe.first_lines(),
         };
         files::write(&self.folder.join("image"), &image.bytes)?;
         files::store(&self.folder.join("stamp.json"), &stamp)?;
-        Ok(Built { image, first_lines: stamp.first_lines,
+        Ok(Built {
+            image,
+            first_lines: stamp.first_lines,
         })
     }
 }

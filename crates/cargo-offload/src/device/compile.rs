@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use offload_rt::image::Vendor;
 use offload_rt_kernel::DEVICE_FEATURES;
 
-use super::{Compiled, CompileError, Job, Recipe, Source, Support, Target};
+use super::{CompileError, Compiled, Job, Recipe, Source, Support, Target};
 use crate::dep_info::DepInfo;
 use crate::process::capture;
 
@@ -58,7 +58,12 @@ impl<'a> Compiler<'a> {
             .join(&self.job.recipe.crate_name)
             .with_extension(extension);
         let ir = fs::read_to_string(output.with_extension("ll")).unwrap_or_default();
-Ok(Compiled { bytes: fs::read(&output).with_context(|| format!("rustc wrote no {}", output.display()))?, inputs: self.inputs, has_inexact_remainder: ir.contains(" = frem ") })
+        Ok(Compiled {
+            bytes: fs::read(&output)
+                .with_context(|| format!("rustc wrote no {}", output.display()))?,
+            inputs: self.inputs,
+            has_inexact_remainder: ir.contains(" = frem "),
+        })
     }
 
     /// The linker joins the shim's bitcode to ours. It sees a kernel's `.kd` symbol only after that.

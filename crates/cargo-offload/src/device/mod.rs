@@ -20,7 +20,7 @@ pub use self::recipe::{Recipe, Source};
 use self::support::Support;
 use self::target::Target;
 use crate::dep_info::DepInfo;
-use crate::files;
+
 use crate::record::Package;
 use crate::session::{Gpus, Session};
 
@@ -30,7 +30,7 @@ pub struct Job<'a> {
     pub recipe: &'a Recipe,
     /// The kernel crate and the macros, for a crate with kernels modules.
     pub facade: Option<[Package; 2]>,
-    /// Where this crate's device code is kept between builds.
+    /// Where this crate's device code is kept between builds. The caller holds its lock.
     pub folder: PathBuf,
     /// The host compiler's `--json`, which says how cargo wants errors rendered.
     pub json_options: String,
@@ -69,8 +69,6 @@ impl std::error::Error for CompileError {}
 
 /// Returns a container for each GPU, joined.
 pub fn build(job: &Job) -> Result<Compiled> {
-    // Cargo's own lock ends with cargo, and a wrapper may outlive a cargo that was killed.
-    let _lock = files::lock(&job.folder)?;
     let architectures = job.gpus.architectures()?;
     let built: Vec<_> = thread::scope(|scope| {
         let threads: Vec<_> = (architectures.iter())
@@ -80,16 +78,22 @@ pub fn build(job: &Job) -> Result<Compiled> {
     });
     let mut bundle = Compiled::default();
     for outcome in built {
-        let container =
-            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        bundle.bytes.extend(container.bytes); bundle.inputs.extend(container.inputs); bundle.has_inexact_remainder |= container.has_inexact_remainder; } Ok(bundle)
+        let container = outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        bundle.bytes.extend(container.bytes);
+        bundle.inputs.extend(container.inputs);
+        bundle.has_inexact_remainder |= container.has_inexact_remainder;
+    }
+    Ok(bundle)
 }
 
 fn container(job: &Job, architecture: &Architecture) -> Result<Compiled> {
     let target = Target::prepare(job, architecture)?;
     let support = Support::build(job, &target)?;
     let cache = Cache::new(job, &target, &support);
-    let Built { image: mut compiled, first_lines } = match cache.load() {
+    let Built {
+        image: mut compiled,
+        first_lines,
+    } = match cache.load() {
         Some(built) => built,
         None => {
             let name = &job.recipe.crate_name;
@@ -99,14 +103,17 @@ fn container(job: &Job, architecture: &Architecture) -> Result<Compiled> {
             );
             cache.fill(|scratch| {
                 let compiled = Compiler::new(job, &target, &support, scratch).image()?;
-                check(&compiled.bytes, architecture)?; Ok(compiled)
+                check(&compiled.bytes, architecture)?;
+                Ok(compiled)
             })?
         }
     };
     let moved = job.recipe.moved_since(&first_lines);
     let notes = [("moved", moved.as_str())];
-    compiled.bytes = image::write_container(&compiled.bytes, &notes[..usize::from(!moved.is_empty())])?;
-    compiled.inputs.files.extend(support.sources); Ok(compiled)
+    compiled.bytes =
+        image::write_container(&compiled.bytes, &notes[..usize::from(!moved.is_empty())])?;
+    compiled.inputs.files.extend(support.sources);
+    Ok(compiled)
 }
 
 /// Neither vendor's tools object to an undefined symbol before the program loads the image.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use offload_rt::image::{Architecture, Vendor};
+use serde::Deserialize;
 
 use super::Job;
 use crate::files;
@@ -80,7 +81,7 @@ impl<'a> Target<'a> {
             target_dir: folder.join("target"),
         };
         let sources = [
-            ("Cargo.toml", sysroot_manifest(&job.gpus.rust_src)),
+            ("Cargo.toml", sysroot_manifest(&job.gpus.rust_src)?),
             ("lib.rs", "#![feature(no_core)]\n#![no_core]\n".into()),
         ];
         project.write(&sources, None)?;
@@ -127,9 +128,30 @@ fn flags(architecture: &Architecture) -> Vec<String> {
     flags
 }
 
-fn sysroot_manifest(rust_src: &Path) -> String {
-    let path = |folder| rust_src.join(folder).to_string_lossy().into_owned();
-    let (core, builtins) = (path("core"), path("compiler-builtins/compiler-builtins"));
+#[derive(Deserialize)]
+struct AllocManifest {
+    dependencies: AllocDependencies,
+}
+
+#[derive(Deserialize)]
+struct AllocDependencies {
+    compiler_builtins: PathDependency,
+}
+
+#[derive(Deserialize)]
+struct PathDependency {
+    path: PathBuf,
+    #[serde(default)]
+    features: Vec<String>,
+}
+
+/// The place and the features of `compiler_builtins` change between releases, so it is named as `alloc` names it.
+fn sysroot_manifest(rust_src: &Path) -> Result<String> {
+    let alloc: AllocManifest = files::read_toml(&rust_src.join("alloc/Cargo.toml"))?;
+    let PathDependency { path, mut features } = alloc.dependencies.compiler_builtins;
+    features.push("mem".into());
+    let [core, builtins] = [rust_src.join("core"), rust_src.join("alloc").join(path)]
+        .map(|path| path.to_string_lossy().into_owned());
     let profile = project::profile();
     let manifest = toml::toml! {
         [package]
@@ -139,10 +161,10 @@ fn sysroot_manifest(rust_src: &Path) -> String {
         path = "lib.rs"
         [dependencies]
         core = { path = core }
-        compiler_builtins = { path = builtins, features = ["rustc-dep-of-std", "mem"] }
+        compiler_builtins = { path = builtins, features = features }
         [profile]
         offload = profile
         [workspace]
     };
-    manifest.to_string()
+    Ok(manifest.to_string())
 }

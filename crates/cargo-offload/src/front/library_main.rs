@@ -24,7 +24,8 @@ pub(super) fn is_selected(workspace: &Workspace, options: &Options) -> bool {
             && targets.iter().any(|target| {
                 target.kind != ["example"]
                     && target.crate_types.iter().any(|kind| kind == "cdylib")
-                    && scan::may_use_intrinsic(&target.src_path) && scan::exported_main(&target.src_path).is_some()
+                    && scan::may_use_intrinsic(&target.src_path)
+                    && scan::exported_main(&target.src_path).is_some()
             })
     })
 }

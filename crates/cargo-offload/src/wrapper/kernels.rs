@@ -61,6 +61,9 @@ pub(super) fn bundle(
     recipe: &mut Recipe,
     facade: Option<[Package; 2]>,
 ) -> Result<PathBuf> {
+    if unit.lock.is_none() {
+        unit.lock = Some(files::lock(&unit.folder())?);
+    }
     let job = Job {
         session: unit.session,
         gpus,
@@ -69,9 +72,17 @@ pub(super) fn bundle(
         folder: unit.folder(),
         json_options: unit.rustc.values("--json").join(","),
     };
-    let Compiled { bytes, inputs, has_inexact_remainder } = device::build(&job)?;
+    let Compiled {
+        bytes,
+        inputs,
+        has_inexact_remainder,
+    } = device::build(&job)?;
     if has_inexact_remainder && job.facade.is_some() {
-        diagnostic::emit("warning", "float `%` in a kernel is inexact on NVIDIA GPUs when the quotient is large; `x.fmod(y)` is exact");
+        diagnostic::emit(
+            "warning",
+            "a float `%` in a macro call, an included file or a dependency of these kernels is inexact on NVIDIA \
+             GPUs when the quotient is large; `x.fmod(y)` is exact",
+        );
     }
     let path = job.folder.join("bundle");
     files::write(&path, bytes)?;

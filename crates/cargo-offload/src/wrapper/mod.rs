@@ -11,6 +11,7 @@ mod runtime;
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
@@ -43,6 +44,7 @@ pub fn run(args: &[OsString]) -> ExitCode {
 
 fn wrap(args: &[OsString]) -> Result<ExitCode> {
     let session = Session::inherit()?;
+    session.status.keep_from_children();
     let user_wrapper = session.user_wrapper.iter().map(OsString::from);
     let command_line: Vec<OsString> = user_wrapper.chain(args.iter().cloned()).collect();
     match Invocation::parse(&command_line)? {
@@ -62,6 +64,8 @@ struct Unit<'a> {
     dependencies: BTreeMap<String, Record>,
     /// What its build reads that rustc does not know of.
     inputs: DepInfo,
+    /// Held until rustc has embedded the images: cargo's own lock ends with cargo, which a wrapper may outlive.
+    lock: Option<File>,
 }
 
 impl<'a> Unit<'a> {
@@ -88,6 +92,7 @@ impl<'a> Unit<'a> {
             record,
             dependencies,
             inputs: DepInfo::default(),
+            lock: None,
         }
     }
 
@@ -150,7 +155,7 @@ impl<'a> Unit<'a> {
         Some(name)
     }
 
-    /// Where its device code is kept. Cargo never runs two compilations of one unit at once.
+    /// Where its device code is kept.
     fn folder(&self) -> PathBuf {
         let place = files::digest(self.rustc.out_dir());
         self.session
@@ -197,7 +202,8 @@ impl<'a> Unit<'a> {
         eprint!("{}", error.diagnostics);
         diagnostic::emit("note", &error.to_string());
         if error.is_outline && diagnostic::has_unresolved_name(&error.diagnostics) {
-            diagnostic::emit("help", PATHS_HELP); }
+            diagnostic::emit("help", PATHS_HELP);
+        }
         if error.diagnostics.contains("linker `rust-lld` not found") {
             diagnostic::emit("help", LINKER_HELP);
         }

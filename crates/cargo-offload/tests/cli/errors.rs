@@ -95,15 +95,16 @@ fn a_module_that_the_scan_cannot_see_is_an_error() {
 
 #[test]
 fn float_remainder_is_warned_of_on_nvidia() {
-    let items = "const VALUE: u32 = 1;
-        #[offload_kernel] pub fn wrap(by: f32, out: Disjoint<f32>) { for (_, x) in out { *x %= by; } }";
+    let items = "const VALUE: u32 = 1; include!(\"rest.rs\");
+        #[offload_kernel] pub fn wrap(by: f32, out: Disjoint<f32>) { for (_, x) in out { *x = rest(*x, by); } }";
     let Some(fixture) = Fixture::new("remainder", "", &program(items)) else {
         return;
     };
+    fixture.write("src/rest.rs", "fn rest(x: f32, by: f32) -> f32 { x % by }");
     assert_mentions(
         &fixture.succeeds(BUILD).stderr,
-        &["warning: float `%`", "fmod"],
+        &["warning: a float `%`", "fmod"],
     );
-    fixture.edit("src/main.rs", "*x %= by", "*x = x.fmod(by)");
+    fixture.edit("src/rest.rs", "x % by", "x.fmod(by)");
     assert!(!fixture.succeeds(BUILD).stderr.contains("float `%`"));
 }
