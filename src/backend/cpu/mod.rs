@@ -17,7 +17,6 @@ use std::time::{Duration, Instant};
 use offload_rt_kernel::cpu::{Entry, Slot};
 use rayon::prelude::*;
 
-use crate::launch::definition::KernelDef;
 use worker::Worker;
 
 /// Less work than this is done sooner by the calling thread than by waking the pool.
@@ -55,7 +54,7 @@ unsafe impl Sync for Launch<'_> {}
 
 thread_local! {
     /// The seconds that a block of each kernel took when this thread last launched it.
-    static BLOCK_SECONDS: RefCell<HashMap<*const KernelDef, f64>> = RefCell::default();
+    static BLOCK_SECONDS: RefCell<HashMap<usize, f64>> = RefCell::default();
 }
 
 /// Runs a kernel to its end.
@@ -65,7 +64,7 @@ thread_local! {
 /// The slots fit the kernel's parameters and stay valid, `shared_bytes` covers its `Shared` arrays, and the shape is
 /// within a GPU's limits.
 pub(crate) unsafe fn run(
-    def: &KernelDef,
+    entry: Entry,
     grid: [u32; 3],
     threads: [u32; 3],
     shared_bytes: usize,
@@ -77,13 +76,13 @@ pub(crate) unsafe fn run(
     }
     panics::install_hook();
     let launch = Launch {
-        entry: def.cpu_entry,
+        entry,
         grid,
         threads,
         shared_bytes,
         slots,
     };
-    let kernel = std::ptr::from_ref(def);
+    let kernel = entry as usize;
     let history = BLOCK_SECONDS.try_with(|seconds| seconds.borrow().get(&kernel).copied());
     let is_small = |seconds| seconds * (blocks as f64) < WORTH_WAKING.as_secs_f64();
 

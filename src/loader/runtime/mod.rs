@@ -44,6 +44,14 @@ impl Runtime {
         &self.problems
     }
 
+    pub fn can_fill(&self) -> bool {
+        self.library.vtable().since_22.is_some()
+    }
+
+    pub fn can_call_host(&self) -> bool {
+        self.library.vtable().since_22.is_some()
+    }
+
     fn common(&self) -> &Common {
         &self.library.vtable().common
     }

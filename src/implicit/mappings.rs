@@ -1,0 +1,177 @@
+//! The mappings that a program has begun and not yet ended.
+//!
+//! rustc wraps each launch in a begin and an end call, names the device only at the launch, and
+//! says what to copy back only at the end. So a begin call only takes a note. If the next thing is
+//! its own launch and then its own end, the data takes the fast routes of any launch. Whatever
+//! else happens first turns the note into counted holds on mirrors.
+
+use std::ops::Range;
+use std::sync::Mutex;
+use std::thread::{self, ThreadId};
+
+use super::abi::{Map, openmp_feature};
+use crate::backend::Device;
+use crate::error::Result;
+use crate::launch::Running;
+use crate::lock::lock;
+use crate::trace::Direction;
+use crate::transfer::mirror::Mirrors;
+
+/// Oldest first. Not thread-local, since a mapping may be ended by another thread.
+static NOTES: Mutex<Vec<Note>> = Mutex::new(Vec::new());
+
+/// A begin call that holds no mirror yet.
+pub(super) struct Note {
+    thread: ThreadId,
+    maps: Vec<Map>,
+    /// The launch that came directly after it.
+    launch: Option<Running>,
+}
+
+impl Note {
+    /// Whether the begin call took this slot for a scalar.
+    pub(super) fn was_literal(&self, index: usize) -> bool {
+        self.maps[index].is_literal()
+    }
+
+    fn matches(&self, maps: &[Map]) -> bool {
+        self.maps.len() == maps.len() && spans(&self.maps).eq(spans(maps))
+    }
+
+    /// Puts a note that was taken back.
+    pub(super) fn file(self) {
+        lock(&NOTES).push(self);
+    }
+
+    /// Puts it back with its launch, which the end call waits for.
+    pub(super) fn file_with(self, launch: Running) {
+        Self {
+            launch: Some(launch),
+            ..self
+        }
+        .file();
+    }
+
+    /// # Safety
+    ///
+    /// The mapping has not been ended, so its memory is valid.
+    unsafe fn into_holds(self, device: impl Fn() -> Result<&'static Device>) -> Result<()> {
+        let spans: Vec<_> = spans(&self.maps).collect();
+        // SAFETY: the caller vouches for the memory, and the end call releases it.
+        unsafe {
+            if let Some(launch) = self.launch
+                && launch.keep(&spans)?
+            {
+                return Ok(());
+            }
+            spans.into_iter().try_for_each(|span| {
+                let device = device()?;
+                Mirrors::lock().hold(device, span)
+            })
+        }
+    }
+}
+
+fn spans(maps: &[Map]) -> impl Iterator<Item = Range<usize>> {
+    maps.iter().filter_map(|map| map.span())
+}
+
+pub(super) fn written(maps: &[Map]) -> impl Iterator<Item = Range<usize>> {
+    maps.iter()
+        .filter(|map| map.is_from())
+        .filter_map(|map| map.span())
+}
+
+/// A section has no span, so a copy of one would be skipped without a word.
+fn refuse_sections(maps: &[Map]) -> Result<()> {
+    let is_section =
+        |map: &Map| (map.is_to() || map.is_from()) && !map.is_literal() && map.base != map.pointer;
+    if maps.iter().any(is_section) {
+        Err(openmp_feature("an array section"))
+    } else {
+        Ok(())
+    }
+}
+
+/// # Safety
+///
+/// The mapped memory stays valid until the mapping is ended.
+pub(super) unsafe fn begin(maps: Vec<Map>) -> Result<()> {
+    Note {
+        thread: thread::current().id(),
+        maps,
+        launch: None,
+    }
+    .file();
+    Ok(())
+}
+
+/// Takes this thread's latest note, if it is of these maps and `is_wanted`.
+fn take_latest(maps: &[Map], is_wanted: impl Fn(&Note) -> bool) -> Option<Note> {
+    let (mut notes, thread) = (lock(&NOTES), thread::current().id());
+    let index = notes.iter().rposition(|note| note.thread == thread)?;
+    (notes[index].matches(maps) && is_wanted(&notes[index])).then(|| notes.remove(index))
+}
+
+/// Takes the note of the begin call that came directly before a launch with these maps.
+pub(super) fn take_for_launch(maps: &[Map]) -> Option<Note> {
+    take_latest(maps, |note| note.launch.is_none())
+}
+
+/// Turns this thread's notes into holds on `device`, and any other's that `is_needed`.
+pub(super) fn settle(
+    device: impl Fn() -> Result<&'static Device>,
+    is_needed: impl Fn(&Range<usize>) -> bool,
+) -> Result<()> {
+    let thread = thread::current().id();
+    let is_due =
+        |note: &mut Note| note.thread == thread || spans(&note.maps).any(|span| is_needed(&span));
+    let due: Vec<_> = lock(&NOTES).extract_if(.., is_due).collect();
+    // SAFETY: the mappings have not been ended, and `begin`'s caller vouches for them until then.
+    due.into_iter()
+        .try_for_each(|note| unsafe { note.into_holds(&device) })
+}
+
+/// # Safety
+///
+/// What `maps` asks to copy back may be written.
+pub(super) unsafe fn end(maps: &[Map], device: impl Fn() -> Result<&'static Device>) -> Result<()> {
+    refuse_sections(maps)?;
+    if let Some(note) = take_latest(maps, |_| true) {
+        // SAFETY: the caller vouches for the ranges, which are the note's.
+        return note
+            .launch
+            .map_or(Ok(()), |launch| unsafe { launch.finish(written(maps)) });
+    }
+    let ended: Vec<_> = spans(maps).collect();
+    settle(&device, |_| false)?;
+    let begun_elsewhere: Vec<_> = ended
+        .iter()
+        .filter(|span| !Mirrors::lock().is_held(span))
+        .collect();
+    settle(&device, |span| begun_elsewhere.contains(&span))?;
+    Mirrors::lock().release(&ended, &written(maps).collect::<Vec<_>>())
+}
+
+/// # Safety
+///
+/// As for [`end`].
+pub(super) unsafe fn update(
+    maps: &[Map],
+    device: impl Fn() -> Result<&'static Device>,
+) -> Result<()> {
+    refuse_sections(maps)?;
+    settle(device, |_| false)?;
+    let mirrors = Mirrors::lock();
+    for (map, span) in maps.iter().filter_map(|map| Some((map, map.span()?))) {
+        let directions = [
+            (map.is_to(), Direction::Upload),
+            (map.is_from(), Direction::Download),
+        ];
+        directions
+            .into_iter()
+            .filter(|(is_asked, _)| *is_asked)
+            .try_for_each(|(_, direction)| mirrors.update(direction, &span))?;
+    }
+    Ok(())
+}

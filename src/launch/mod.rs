@@ -1,0 +1,18 @@
+//! The one path of every launch: choose the device, check, move the data, pack, launch, wait.
+
+#![allow(unsafe_code)]
+
+mod call;
+mod defined;
+pub(crate) mod definition;
+pub(crate) mod images;
+mod operand;
+mod pack;
+pub(crate) mod select;
+mod shape;
+
+pub(crate) use call::{Call, Code, Running};
+pub use defined::LoadedKernels;
+pub use operand::Operand;
+pub(crate) use operand::{Memory, Place};
+pub use shape::{ProblemSize, Shape};

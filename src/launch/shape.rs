@@ -1,0 +1,196 @@
+//! How many threads a launch has, and whether the device allows that.
+
+use std::fmt::Display;
+
+use crate::backend::{Backend, Device, Geometry};
+use crate::error::{Error, Result};
+use crate::image::KernelEntry;
+
+/// The blocks that cover a problem of one, two and three dimensions. Each has 256 threads, which
+/// any kernel has the registers for and which fill the warps of both vendors.
+const COVERING_BLOCKS: [[u32; 3]; 3] = [[256, 1, 1], [32, 8, 1], [32, 4, 2]];
+
+/// `Disjoint` counts threads in 64 bits, and adds two such counts.
+const MAX_THREADS: u64 = 1 << 63;
+
+/// The threads of a launch: a grid of blocks, and the shared memory of each.
+///
+/// ```
+/// use offload_rt::Shape;
+///
+/// let exact = Shape::new([4096, 1, 1], [256, 1, 1]).with_shared_bytes(1024);
+/// let a_thread_for_each_pixel = Shape::covering([1920, 1080]);
+/// ```
+///
+/// A launch checks the shape against the device's limits. A grid with no blocks does nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shape {
+    threads: Threads,
+    shared_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Threads {
+    Exact { grid: [u32; 3], block: [u32; 3] },
+    Covering(ProblemSize),
+}
+
+/// The extent of a problem: a `usize`, or an array of one to three of them with x first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ProblemSize([usize; 3]);
+
+impl From<usize> for ProblemSize {
+    fn from(x: usize) -> Self {
+        Self([x, 1, 1])
+    }
+}
+
+impl<const N: usize> From<[usize; N]> for ProblemSize {
+    fn from(axes: [usize; N]) -> Self {
+        const { assert!(1 <= N && N <= 3, "a launch has one to three dimensions") };
+        Self(std::array::from_fn(|axis| {
+            axes.get(axis).copied().unwrap_or(1)
+        }))
+    }
+}
+
+impl Shape {
+    /// Exactly `grid` blocks of `block` threads, each as x, y and z.
+    pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
+        Self {
+            threads: Threads::Exact { grid, block },
+            shared_bytes: 0,
+        }
+    }
+
+    /// At least one thread for each point of the problem, in blocks that suit the kernel. The last
+    /// block along an axis may reach past the problem.
+    pub fn covering(size: impl Into<ProblemSize>) -> Self {
+        Self {
+            threads: Threads::Covering(size.into()),
+            shared_bytes: 0,
+        }
+    }
+
+    /// Gives each block this much memory behind `dynamic_shared`.
+    #[must_use]
+    pub const fn with_shared_bytes(self, shared_bytes: usize) -> Self {
+        Self {
+            shared_bytes,
+            ..self
+        }
+    }
+
+    pub(super) fn shared_bytes(self) -> usize {
+        self.shared_bytes
+    }
+
+    /// The geometry on `device`, or `None` for an empty grid.
+    #[inline]
+    pub(super) fn check(
+        self,
+        device: &Device,
+        entry: Option<&KernelEntry>,
+        kernel: &dyn Display,
+    ) -> Result<Option<Geometry>> {
+        let limits = &device.properties;
+        let max_threads = entry
+            .and_then(|entry| entry.max_threads)
+            .unwrap_or(u32::MAX)
+            .min(limits.max_threads_per_block);
+        let required = entry.and_then(|entry| entry.required_threads);
+        let (grid, block) = match self.threads {
+            Threads::Exact { grid, block } => (grid.map(u64::from), block),
+            Threads::Covering(size) => size.cover(required, max_threads),
+        };
+        if grid.contains(&0) {
+            return Ok(None);
+        }
+
+        let require = |holds: bool, what: &'static str, requested: u64, limit: u64| match holds {
+            true => Ok(()),
+            false => Err(Error::BadShape {
+                kernel: kernel.to_string(),
+                device: device.label.clone(),
+                what,
+                requested,
+                limit,
+            }),
+        };
+        let at_most =
+            |what, requested: u64, limit: u64| require(requested <= limit, what, requested, limit);
+        for (axis, names) in AXES.iter().enumerate() {
+            let (threads, max_grid) = (u64::from(block[axis]), u64::from(limits.max_grid[axis]));
+            require(
+                threads > 0,
+                names.no_threads,
+                0,
+                limits.max_block[axis].into(),
+            )?;
+            at_most(names.block, threads, limits.max_block[axis].into())?;
+            let exact = required.map_or(threads, |required| required[axis].into());
+            require(threads == exact, names.inexact, threads, exact)?;
+            at_most(names.grid, grid[axis], max_grid)?;
+            // liboffload would cut this product to 32 bits.
+            if limits.backend == Backend::Amdgpu {
+                at_most(names.all, grid[axis] * threads, max_grid)?;
+            }
+        }
+        at_most(
+            "threads in a block",
+            block.into_iter().map(u64::from).product(),
+            max_threads.into(),
+        )?;
+        let static_bytes = entry.map_or(0, |entry| entry.static_shared_bytes);
+        let shared_bytes = (self.shared_bytes as u64).saturating_add(static_bytes.into());
+        at_most(
+            "bytes of shared memory",
+            shared_bytes,
+            limits.max_shared_bytes.into(),
+        )?;
+
+        let geometry = Geometry {
+            grid: grid.map(|blocks| blocks as u32),
+            block,
+            shared_bytes: self.shared_bytes as u32,
+        };
+        at_most("threads", geometry.threads(), MAX_THREADS)?;
+        Ok(Some(geometry))
+    }
+}
+
+impl ProblemSize {
+    fn cover(self, required: Option<[u32; 3]>, max_threads: u32) -> ([u64; 3], [u32; 3]) {
+        let last_axis = self.0.iter().rposition(|&extent| extent > 1).unwrap_or(0);
+        let block = required.unwrap_or(if max_threads < 256 {
+            [max_threads.max(1), 1, 1]
+        } else {
+            COVERING_BLOCKS[last_axis]
+        });
+        (
+            std::array::from_fn(|axis| (self.0[axis] as u64).div_ceil(block[axis].max(1).into())),
+            block,
+        )
+    }
+}
+
+/// What [`Error::BadShape`] calls each limit of an axis.
+struct AxisNames {
+    no_threads: &'static str,
+    block: &'static str,
+    inexact: &'static str,
+    grid: &'static str,
+    all: &'static str,
+}
+
+macro_rules! axis_names {
+    ($($axis:literal),*) => {[$(AxisNames {
+        no_threads: concat!("threads along ", $axis, " of a block, where an unused axis needs 1"),
+        block: concat!("threads along ", $axis, " of a block"),
+        inexact: concat!("threads along ", $axis, " of a block, as it was compiled for exactly its limit"),
+        grid: concat!("blocks along ", $axis),
+        all: concat!("threads along ", $axis, " of the grid"),
+    }),*]};
+}
+
+const AXES: [AxisNames; 3] = axis_names!("x", "y", "z");

@@ -1,0 +1,50 @@
+//! Running totals of the runtime's work.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::Direction;
+
+static LAUNCHES: AtomicU64 = AtomicU64::new(0);
+static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
+static UPLOADED: AtomicU64 = AtomicU64::new(0);
+static DOWNLOADED: AtomicU64 = AtomicU64::new(0);
+
+/// What the runtime has done since the process started, on all devices and threads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counters {
+    /// Kernels launched.
+    pub launches: u64,
+    /// Times that memory was requested from a device. Reuse from a pool does not count.
+    pub allocations: u64,
+    /// Bytes sent from the host to a device.
+    pub bytes_uploaded: u64,
+    /// Bytes fetched from a device.
+    pub bytes_downloaded: u64,
+}
+
+/// The totals so far. Compare two readings to see what the code between them cost.
+pub fn counters() -> Counters {
+    Counters {
+        launches: LAUNCHES.load(Relaxed),
+        allocations: ALLOCATIONS.load(Relaxed),
+        bytes_uploaded: UPLOADED.load(Relaxed),
+        bytes_downloaded: DOWNLOADED.load(Relaxed),
+    }
+}
+
+pub(crate) fn count_launch() {
+    LAUNCHES.fetch_add(1, Relaxed);
+}
+
+pub(crate) fn count_allocation() {
+    ALLOCATIONS.fetch_add(1, Relaxed);
+}
+
+pub(crate) fn count_copy(direction: Direction, bytes: usize) {
+    let total = match direction {
+        Direction::Upload => &UPLOADED,
+        Direction::Download => &DOWNLOADED,
+    };
+    total.fetch_add(bytes as u64, Relaxed);
+}

@@ -1,0 +1,125 @@
+//! Counters that always run, and what `OFFLOAD_RT_TRACE` adds to them.
+
+mod counters;
+mod summary;
+mod timeline;
+
+use std::sync::{LazyLock, Mutex};
+use std::time::Instant;
+
+pub use counters::{Counters, counters};
+pub(crate) use counters::{count_allocation, count_copy, count_launch};
+use summary::Summary;
+use timeline::Timeline;
+
+use crate::config::{self, TraceRequest};
+use crate::error::{Error, Result, write_to_stderr};
+use crate::lock::lock;
+
+/// Which way a copy goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Direction {
+    Upload,
+    Download,
+}
+
+/// Something that took time.
+#[derive(Clone, Copy)]
+pub(crate) enum Activity<'a> {
+    Kernel(&'a str),
+    Copy(Direction, usize),
+    Load,
+}
+
+/// An activity, and where and when it happened.
+pub(crate) struct Span<'a> {
+    pub activity: Activity<'a>,
+    pub device: &'a str,
+    pub stream: usize,
+    pub start: Instant,
+    pub end: Instant,
+}
+
+enum Sink {
+    Summary(Summary),
+    Timeline(Timeline),
+}
+
+/// The running trace. Its sink is gone once the process has begun to exit.
+pub(crate) struct Trace {
+    sink: Mutex<Option<Sink>>,
+    process: u32,
+}
+
+static TRACE: LazyLock<Result<Option<Trace>>> = LazyLock::new(start);
+
+/// The trace, if one was asked for.
+pub(crate) fn active() -> Option<&'static Trace> {
+    TRACE.as_ref().ok()?.as_ref()
+}
+
+/// Fails if a trace was asked for and cannot be written.
+pub(crate) fn check() -> Result<()> {
+    TRACE.as_ref().map(drop).map_err(Error::clone)
+}
+
+impl Trace {
+    pub(crate) fn record(&self, span: &Span<'_>) {
+        match &mut *lock(&self.sink) {
+            Some(Sink::Summary(summary)) => summary.record(span),
+            Some(Sink::Timeline(timeline)) => timeline.record(span),
+            None => {}
+        }
+    }
+
+    /// Notes that a launch of `kernel` sent this host memory to a device.
+    pub(crate) fn note_upload(&self, kernel: &str, address: usize, bytes: usize) {
+        if let Some(Sink::Summary(summary)) = &mut *lock(&self.sink) {
+            summary.note_upload(kernel, address, bytes);
+        }
+    }
+}
+
+fn start() -> Result<Option<Trace>> {
+    let sink = match config::trace() {
+        None => return Ok(None),
+        Some(TraceRequest::Summary) => Sink::Summary(Summary::default()),
+        Some(TraceRequest::Timeline(path)) => {
+            Sink::Timeline(Timeline::create(&path).map_err(|error| Error::BadVariable {
+                variable: "OFFLOAD_RT_TRACE",
+                reason: format!("cannot write {}: {error}", path.display()),
+            })?)
+        }
+    };
+    finish_at_exit();
+    Ok(Some(Trace {
+        sink: Mutex::new(Some(sink)),
+        process: std::process::id(),
+    }))
+}
+
+#[allow(unsafe_code)]
+fn finish_at_exit() {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(finish);
+}
+
+extern "C" fn finish() {
+    // A forked child inherits the handler, but the trace is its parent's.
+    let Some(trace) = active().filter(|trace| trace.process == std::process::id()) else {
+        return;
+    };
+    match lock(&trace.sink).take() {
+        Some(Sink::Summary(summary)) => write_to_stderr(format_args!("{summary}")),
+        Some(Sink::Timeline(timeline)) => {
+            if let Err(error) = timeline.finish() {
+                write_to_stderr(format_args!(
+                    "the OFFLOAD_RT_TRACE file is incomplete: {error}"
+                ));
+            }
+        }
+        None => {}
+    }
+}

@@ -1,0 +1,198 @@
+//! Threads that copy between pageable and pinned memory, since one cannot keep the link busy.
+
+use std::ptr;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use super::lane::Copy;
+use crate::backend::Device;
+use crate::lock::lock;
+use crate::trace::Direction;
+
+/// More threads than this gain nothing on the link.
+static MAX_WORKERS: LazyLock<usize> = LazyLock::new(|| super::staging::tunable("T_WORKERS", 8));
+/// With fewer, staging is slower than the driver's own copy.
+const MIN_WORKERS: usize = 3;
+/// How long a worker stays awake for the next job, as a launch's download follows its upload.
+const LINGER: Duration = Duration::from_micros(500);
+
+static STREAMING: LazyLock<usize> = LazyLock::new(|| super::staging::tunable("T_NT", 0));
+
+static WORKERS: LazyLock<Vec<Thread>> = LazyLock::new(hire);
+/// The jobs in progress, which share the workers.
+static JOBS: Mutex<Vec<Arc<Job>>> = Mutex::new(Vec::new());
+/// Changes whenever `JOBS` does, so that workers need not take its lock to find out.
+static REVISION: AtomicUsize = AtomicUsize::new(0);
+
+/// Whether the process may use enough CPUs for a crew. The first call starts the threads.
+pub(super) fn is_available() -> bool {
+    WORKERS.len() >= MIN_WORKERS
+}
+
+fn hire() -> Vec<Thread> {
+    // One CPU is for the thread that feeds the driver.
+    let wanted = (Device::cpu().properties.compute_units as usize - 1).min(*MAX_WORKERS);
+    let wanted = if wanted < MIN_WORKERS { 0 } else { wanted };
+    let spawn = |_| {
+        thread::Builder::new()
+            .name("offload-rt copy".into())
+            .spawn(work)
+            .ok()
+    };
+    (0..wanted)
+        .map_while(spawn)
+        .map(|worker| worker.thread().clone())
+        .collect()
+}
+
+/// Copies within host memory, which workers take in order as they are released.
+struct Job {
+    direction: Direction,
+    copies: Vec<Copy>,
+    released: AtomicUsize,
+    taken: AtomicUsize,
+    done: Vec<AtomicBool>,
+}
+
+// SAFETY: each copy is made by the one thread that took it, while the `Shift` keeps its memory valid.
+unsafe impl Send for Job {}
+// SAFETY: as above.
+unsafe impl Sync for Job {}
+
+impl Job {
+    /// Makes the next released copy, if there is one.
+    fn step(&self) -> bool {
+        let next = |taken| (taken < self.released.load(Ordering::Acquire)).then_some(taken + 1);
+        let Ok(index) = self
+            .taken
+            .fetch_update(Ordering::AcqRel, Ordering::Acquire, next)
+        else {
+            return false;
+        };
+        // SAFETY: the copy is released and only this thread took it. The shift's drop waits for it.
+        unsafe {
+            let copy = self.copies[index];
+            match self.direction {
+                Direction::Upload if *STREAMING & 1 != 0 => {
+                    stream_copy(copy.host, copy.device, copy.bytes)
+                }
+                Direction::Download if *STREAMING & 2 != 0 => {
+                    stream_copy(copy.device, copy.host, copy.bytes)
+                }
+                _ => copy.on_host(self.direction),
+            }
+        };
+        self.done[index].store(true, Ordering::Release);
+        true
+    }
+}
+
+unsafe fn stream_copy(from: *const u8, to: *mut u8, bytes: usize) {
+    use std::arch::x86_64::*;
+    // SAFETY: experiment.
+    unsafe {
+        let head = to.align_offset(64).min(bytes);
+        let body = (bytes - head) & !63;
+        ptr::copy_nonoverlapping(from, to, head);
+        for offset in (head..head + body).step_by(64) {
+            let (f, t) = (
+                from.add(offset).cast::<__m128i>(),
+                to.add(offset).cast::<__m128i>(),
+            );
+            let v = [
+                _mm_loadu_si128(f),
+                _mm_loadu_si128(f.add(1)),
+                _mm_loadu_si128(f.add(2)),
+                _mm_loadu_si128(f.add(3)),
+            ];
+            _mm_stream_si128(t, v[0]);
+            _mm_stream_si128(t.add(1), v[1]);
+            _mm_stream_si128(t.add(2), v[2]);
+            _mm_stream_si128(t.add(3), v[3]);
+        }
+        ptr::copy_nonoverlapping(
+            from.add(head + body),
+            to.add(head + body),
+            bytes - head - body,
+        );
+        _mm_sfence();
+    }
+}
+
+fn work() {
+    let (mut jobs, mut revision) = (Vec::new(), usize::MAX);
+    let mut last_busy = Instant::now();
+    loop {
+        let current = REVISION.load(Ordering::Acquire);
+        if current != revision {
+            revision = current;
+            jobs.clone_from(&lock(&JOBS));
+        }
+        if jobs.iter().filter(|job| job.step()).count() > 0 {
+            last_busy = Instant::now();
+        } else if last_busy.elapsed() < LINGER {
+            thread::yield_now();
+        } else {
+            thread::park();
+            last_busy = Instant::now();
+        }
+    }
+}
+
+/// One thread's job for the crew. Once it is dropped, no worker touches the job's memory.
+pub(super) struct Shift {
+    job: Arc<Job>,
+    finished: usize,
+}
+
+impl Shift {
+    /// # Safety
+    ///
+    /// Both sides of each copy are host memory, valid and free of other use from the copy's
+    /// release until it has finished or the shift is dropped.
+    pub(super) unsafe fn new(direction: Direction, copies: Vec<Copy>) -> Self {
+        let done = copies.iter().map(|_| AtomicBool::new(false)).collect();
+        let job = Arc::new(Job {
+            direction,
+            copies,
+            released: AtomicUsize::new(0),
+            taken: AtomicUsize::new(0),
+            done,
+        });
+        lock(&JOBS).push(job.clone());
+        REVISION.fetch_add(1, Ordering::Release);
+        Self { job, finished: 0 }
+    }
+
+    /// Lets the workers make the first `count` copies.
+    pub(super) fn release(&self, count: usize) {
+        let count = count.min(self.job.copies.len());
+        if self.job.released.fetch_max(count, Ordering::AcqRel) < count {
+            WORKERS.iter().for_each(Thread::unpark);
+        }
+    }
+
+    /// How many copies from the start have all been made.
+    pub(super) fn finished(&mut self) -> usize {
+        let rest = &self.job.done[self.finished..];
+        self.finished += rest
+            .iter()
+            .take_while(|done| done.load(Ordering::Acquire))
+            .count();
+        self.finished
+    }
+}
+
+impl Drop for Shift {
+    fn drop(&mut self) {
+        lock(&JOBS).retain(|job| !Arc::ptr_eq(job, &self.job));
+        REVISION.fetch_add(1, Ordering::Release);
+        // Takes all that is left, so that only copies already under way remain.
+        let under_way = self.job.taken.swap(self.job.copies.len(), Ordering::AcqRel);
+        while self.finished() < under_way {
+            thread::yield_now();
+        }
+    }
+}

@@ -1,0 +1,319 @@
+//! Host ranges that keep a copy on a device from one launch to the next.
+//!
+//! A range has a mirror while anything holds it: a `Resident`, a mapping that the program began
+//! and has not ended, or a launch that found one of those. Holds that overlap share one mirror.
+
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use super::lane::{Copy, Lane};
+pub(crate) use super::ranges::Span;
+use super::ranges::{RangeTable, contains, merged, overlap, uncovered};
+use super::{Block, Part, Uses};
+use crate::backend::{ALIGN, Device, MemoryKind};
+use crate::error::{Error, Result};
+use crate::lock::lock;
+use crate::trace::Direction;
+
+static MIRRORS: Mutex<RangeTable<Mirror>> = Mutex::new(RangeTable::new());
+/// Spares launches the lock in programs that keep nothing on a device.
+static ANY: AtomicBool = AtomicBool::new(false);
+
+#[derive(Default)]
+struct Mirror {
+    holds: Vec<Span>,
+    /// `None` until a GPU needs one. The CPU device works on the host's memory itself.
+    replica: Option<Replica>,
+    is_resident: bool,
+    /// Whether the replica has yet to receive what is held.
+    is_stale: bool,
+    /// Whether a kernel has written what the host has not yet fetched.
+    is_ahead: bool,
+}
+
+/// Device memory that stands for the host's from `host_start` on. Launches share it while they run.
+#[derive(Clone)]
+pub(crate) struct Replica {
+    block: Arc<Block>,
+    host_start: usize,
+}
+
+impl Replica {
+    fn new(device: &'static Device, span: Span) -> Result<Self> {
+        Ok(Self {
+            block: Arc::new(Block::new(device, MemoryKind::Device, span.len())?),
+            host_start: span.start,
+        })
+    }
+
+    pub(super) fn address_of(&self, host: usize) -> *mut u8 {
+        self.block.address().wrapping_add(host - self.host_start)
+    }
+
+    /// Copies `spans` from the host or to it. They are held, so their memory is valid.
+    fn transfer(&self, direction: Direction, spans: impl IntoIterator<Item = Span>) -> Result<()> {
+        let copy = |span: Span| Copy {
+            host: ptr::with_exposed_provenance_mut(span.start),
+            device: self.address_of(span.start),
+            bytes: span.len(),
+        };
+        let copies: Vec<_> = merged(spans).into_iter().map(copy).collect();
+        // SAFETY: whoever made a hold vouches for its memory until the release.
+        unsafe { Lane::copy_now(self.block.device, direction, &copies) }
+    }
+
+    fn copy_into(&self, other: &Self, spans: &[Span]) -> Result<()> {
+        let uses = Uses::default();
+        let part = |replica: &Self, span: &Span| Part {
+            device: replica.block.device,
+            kind: MemoryKind::Device,
+            uses: &uses,
+            address: replica.address_of(span.start),
+            bytes: span.len(),
+        };
+        let lane = Lane::new(self.block.device)?;
+        for span in merged(spans.iter().cloned()) {
+            // SAFETY: both replicas cover the span, and outlive the lane.
+            unsafe { part(self, &span).copy_to(part(other, &span), lane.stream())? };
+        }
+        lane.stream().tail().wait()
+    }
+}
+
+impl Mirror {
+    /// Makes the mirror, which covers `span`, current on `device`.
+    fn bring_to(&mut self, device: &'static Device, span: &Span) -> Result<()> {
+        let is_there = self
+            .replica
+            .as_ref()
+            .map_or(device.is_cpu(), |replica| replica.block.device == device);
+        if !is_there {
+            // A resident's elements need no more alignment than a block has. Other ranges may
+            // start in the middle of a type, and keep their offset.
+            let start = if self.is_resident {
+                span.start
+            } else {
+                span.start & !(ALIGN - 1)
+            };
+            let replica = Replica::new(device, start..span.end)?;
+            match self.replica.as_ref().filter(|_| !self.is_stale) {
+                Some(old) => old.copy_into(&replica, &self.holds)?,
+                None => self.is_stale = true,
+            }
+            self.replica = Some(replica);
+        }
+        if let Some(replica) = self.replica.as_ref().filter(|_| self.is_stale) {
+            replica.transfer(Direction::Upload, self.holds.iter().cloned())?;
+        }
+        self.is_stale = false;
+        Ok(())
+    }
+
+    fn current_replica(&self) -> Option<&Replica> {
+        self.replica.as_ref().filter(|_| !self.is_stale)
+    }
+}
+
+/// The table of mirrors, locked.
+pub(crate) struct Mirrors(MutexGuard<'static, RangeTable<Mirror>>);
+
+impl Drop for Mirrors {
+    fn drop(&mut self) {
+        ANY.store(!self.0.is_empty(), Ordering::Release);
+    }
+}
+
+impl Mirrors {
+    pub(crate) fn lock() -> Self {
+        Self(lock(&MIRRORS))
+    }
+
+    /// `None` if nothing is mirrored.
+    pub(crate) fn lock_if_any() -> Option<Self> {
+        ANY.load(Ordering::Acquire).then(Self::lock)
+    }
+
+    pub(crate) fn overlaps(&self, span: &Span) -> bool {
+        self.0.overlapping(span).next().is_some()
+    }
+
+    /// Holds `span` on `device`, and uploads what nothing held before.
+    ///
+    /// # Safety
+    ///
+    /// The memory stays valid until [`release`](Self::release), and its provenance is exposed.
+    pub(crate) unsafe fn hold(&mut self, device: &'static Device, span: Span) -> Result<()> {
+        if span.is_empty() {
+            return Ok(());
+        }
+        if self.0.containing(&span).is_none() {
+            self.grow(device, &span)?;
+        }
+        let (whole, mirror) = self
+            .0
+            .containing(&span)
+            .expect("the mirror has grown to the span");
+        let result = mirror
+            .bring_to(device, &whole)
+            .and_then(|()| match &mirror.replica {
+                Some(replica) => {
+                    replica.transfer(Direction::Upload, uncovered(span.clone(), &mirror.holds))
+                }
+                None => Ok(()),
+            });
+        if result.is_ok() {
+            mirror.holds.push(span);
+        } else if mirror.holds.is_empty() {
+            self.0.remove(whole.start);
+        }
+        result
+    }
+
+    /// Replaces the mirrors that `span` overlaps by one that covers them all, and `span`.
+    fn grow(&mut self, device: &'static Device, span: &Span) -> Result<()> {
+        let parts: Vec<_> = self.0.overlapping(span).collect();
+        if let Some((resident, _)) = parts.iter().find(|(_, mirror)| mirror.is_resident) {
+            let what = format!(
+                "the host range {span:#x?} lies partly inside the `Resident` at {resident:#x?}"
+            );
+            return Err(Error::Unsupported {
+                what: format!("{what}; pass a type that fits inside it"),
+            });
+        }
+        let whole = parts.iter().fold(span.clone(), |all, (part, _)| {
+            all.start.min(part.start)..all.end.max(part.end)
+        });
+        let mut grown = Mirror::default();
+        if parts.iter().any(|(_, mirror)| mirror.replica.is_some()) {
+            let replica = Replica::new(device, whole.start & !(ALIGN - 1)..whole.end)?;
+            for (_, mirror) in &parts {
+                match mirror.current_replica() {
+                    Some(old) => old.copy_into(&replica, &mirror.holds)?,
+                    None => replica.transfer(Direction::Upload, mirror.holds.iter().cloned())?,
+                }
+            }
+            grown.replica = Some(replica);
+        }
+        let starts: Vec<_> = parts.iter().map(|(part, _)| part.start).collect();
+        grown.holds = starts
+            .into_iter()
+            .filter_map(|start| self.0.remove(start))
+            .flat_map(|mirror| mirror.holds)
+            .collect();
+        self.0.insert(whole, grown);
+        Ok(())
+    }
+
+    /// Where a held span lies, unless that is the host's own memory.
+    pub(crate) fn replica(&mut self, span: &Span) -> Option<Replica> {
+        self.0.containing(span)?.1.replica.clone()
+    }
+
+    pub(crate) fn is_held(&mut self, span: &Span) -> bool {
+        self.0
+            .containing(span)
+            .is_some_and(|(_, mirror)| mirror.holds.contains(span))
+    }
+
+    /// Ends one hold of each of `spans`. Each of `written` is then copied back, unless it lies
+    /// within a hold that remains.
+    pub(crate) fn release(&mut self, spans: &[Span], written: &[Span]) -> Result<()> {
+        for span in spans {
+            if let Some((_, Mirror { holds, .. })) = self.0.containing(span)
+                && let Some(index) = holds.iter().rposition(|hold| hold == span)
+            {
+                holds.swap_remove(index);
+            }
+        }
+        let result = written
+            .iter()
+            .try_for_each(|span| match self.0.containing(span) {
+                Some((_, mirror)) if mirror.holds.iter().any(|hold| contains(hold, span)) => {
+                    mirror.is_ahead = true;
+                    Ok(())
+                }
+                _ => self.download_from_any(span),
+            });
+        for span in spans {
+            if let Some((whole, _)) = self
+                .0
+                .containing(span)
+                .filter(|(_, mirror)| mirror.holds.is_empty())
+            {
+                self.0.remove(whole.start);
+            }
+        }
+        result
+    }
+
+    fn download_from_any(&mut self, span: &Span) -> Result<()> {
+        let replica = self
+            .0
+            .containing(span)
+            .and_then(|(_, mirror)| mirror.current_replica());
+        replica.map_or(Ok(()), |replica| {
+            replica.transfer(Direction::Download, [span.clone()])
+        })
+    }
+
+    /// Copies what is held of `span` now. The rest has no copy to update.
+    pub(crate) fn update(&self, direction: Direction, span: &Span) -> Result<()> {
+        self.0.overlapping(span).try_for_each(|(_, mirror)| {
+            let held = mirror.holds.iter().filter(|hold| overlap(hold, span));
+            let shared = held.map(|hold| hold.start.max(span.start)..hold.end.min(span.end));
+            mirror
+                .current_replica()
+                .map_or(Ok(()), |replica| replica.transfer(direction, shared))
+        })
+    }
+
+    /// Starts to mirror a resident's storage, in `spare` if that is on the device that needs it.
+    ///
+    /// # Safety
+    ///
+    /// As for [`hold`](Self::hold), until [`evict`](Self::evict).
+    pub(crate) unsafe fn settle(&mut self, span: Span, spare: Option<Replica>) {
+        // The owner has the memory to itself, so a mirror that overlaps it is of memory that was
+        // freed without its mapping being ended.
+        let outdated: Vec<_> = self
+            .0
+            .overlapping(&span)
+            .map(|(old, _)| old.start)
+            .collect();
+        outdated
+            .into_iter()
+            .for_each(|start| drop(self.0.remove(start)));
+        let holds = vec![span.clone()];
+        self.0.insert(
+            span,
+            Mirror {
+                holds,
+                replica: spare,
+                is_resident: true,
+                is_stale: true,
+                is_ahead: false,
+            },
+        );
+    }
+
+    /// Brings a resident's storage up to date with what kernels wrote.
+    pub(crate) fn fetch(&mut self, span: &Span) -> Result<()> {
+        if let Some((_, mirror)) = self
+            .0
+            .containing(span)
+            .filter(|(_, mirror)| mirror.is_ahead)
+        {
+            mirror.current_replica().map_or(Ok(()), |replica| {
+                replica.transfer(Direction::Download, [span.clone()])
+            })?;
+            mirror.is_ahead = false;
+        }
+        Ok(())
+    }
+
+    /// Stops mirroring a resident's storage, and gives its device memory.
+    pub(crate) fn evict(&mut self, span: &Span) -> Option<Replica> {
+        self.0.remove(span.start)?.replica
+    }
+}
