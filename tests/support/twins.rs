@@ -1,0 +1,129 @@
+//! Lets the stand-in drivers run this program's kernels.
+//!
+//! A kernel's twin is its own CPU body. It gets its arguments from the bytes that reached the
+//! driver, and works on the driver's device memory, so a fault in packing or transfers gives a
+//! wrong result.
+
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+#[path = "../../src/backend/cpu/mod.rs"]
+mod cpu;
+#[path = "stand_in.rs"]
+pub mod stand_in;
+
+use std::ptr;
+use std::sync::Once;
+use std::sync::atomic::Ordering;
+
+use offload_rt::__private::cpu::Slot;
+use offload_rt::__private::{KernelDef, PanicReport, ParamDef, Passing, Registration, inventory};
+use stand_in::Driver;
+use stand_in::abi::{Launch, Outcome};
+
+/// Call before the first launch. It does nothing without a stand-in.
+pub fn install() {
+    static INSTALLED: Once = Once::new();
+    INSTALLED.call_once(|| {
+        let loaded = Driver::ALL.into_iter().filter_map(Driver::in_this_process);
+        loaded.for_each(|driver| driver.set_twin(run_defined));
+    });
+}
+
+/// The twin of every `#[offload_kernel]`.
+pub unsafe extern "C" fn run_defined(launch: &Launch) -> Outcome {
+    // SAFETY: a driver calls this with its own launch.
+    let (name, parameters) = unsafe { (launch.name(), launch.parameters()) };
+    let mut defs = inventory::iter::<Registration>
+        .into_iter()
+        .map(|registration| registration.0);
+    let Some(def) = defs.find(|def| def.symbol.to_string() == name) else {
+        return Outcome::Unknown;
+    };
+    let (report, tag) = (number(parameters[0]), number(parameters[1]));
+    let (slots, _values) = decode(def, &parameters[2..]);
+    // SAFETY: the runtime checked the launch, and the driver checked its pointers.
+    match unsafe {
+        cpu::run(
+            def.cpu_entry,
+            launch.grid,
+            launch.block,
+            launch.shared_bytes as usize,
+            &slots,
+        )
+    } {
+        Ok(()) => Outcome::Handled,
+        Err(cpu::Fault::Panic {
+            file,
+            line,
+            column,
+            message,
+        }) => {
+            // SAFETY: the first parameter is the stream's report.
+            let report = unsafe { &*ptr::with_exposed_provenance::<PanicReport>(report) };
+            if report.claimed.swap(1, Ordering::AcqRel) == 0 {
+                // SAFETY: the claim gives this thread the record.
+                let record = unsafe { &mut *report.record };
+                record.file_len = fill(&mut record.file, &file);
+                record.message_len = fill(&mut record.message, &message);
+                (record.line, record.column, record.tag, record.written) =
+                    (line, column, tag as u64, 1);
+            }
+            Outcome::Handled
+        }
+        Err(_) => Outcome::Fault,
+    }
+}
+
+/// The slots, and the values that they point to.
+fn decode(def: &KernelDef, parameters: &[&[u8]]) -> (Vec<Slot>, Vec<Vec<u8>>) {
+    let (mut parameters, mut values) = (parameters.iter().copied(), Vec::new());
+    let mut slot = |param: &ParamDef| {
+        let mut next = || parameters.next().expect("a parameter is missing");
+        let mut slot = Slot {
+            address: ptr::null_mut(),
+            len: 0,
+            width: 0,
+        };
+        match param.passing {
+            Passing::Shared => slot.len = number(next()),
+            Passing::Scalar | Passing::Aggregate => {
+                let mut value = Vec::new();
+                while value.len() < param.size {
+                    value.extend(next());
+                }
+                slot.address = value.as_mut_ptr();
+                values.push(value);
+            }
+            Passing::Ref | Passing::RefMut => {
+                slot.address = ptr::with_exposed_provenance_mut(number(next()))
+            }
+            Passing::Slice | Passing::SliceMut | Passing::Rows => {
+                slot.address = ptr::with_exposed_provenance_mut(number(next()));
+                slot.len = number(next());
+                slot.width = if param.passing == Passing::Rows {
+                    number(next())
+                } else {
+                    slot.len
+                };
+            }
+        }
+        slot
+    };
+    let slots = def.params.iter().map(&mut slot).collect();
+    assert_eq!(parameters.count(), 0, "`{def}` got too many parameters");
+    (slots, values)
+}
+
+/// A little-endian integer of any width.
+pub fn number(bytes: &[u8]) -> usize {
+    bytes
+        .iter()
+        .rev()
+        .fold(0, |number, byte| number << 8 | usize::from(*byte))
+}
+
+fn fill(field: &mut [u8], text: &str) -> u32 {
+    let len = text.len().min(field.len());
+    field[..len].copy_from_slice(&text.as_bytes()[..len]);
+    len as u32
+}
