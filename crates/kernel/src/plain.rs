@@ -23,7 +23,7 @@ const MAX_VALUE_BYTES: usize = 1024;
     note = "for a `Vec<T>` or `Box<[T]>` take `&[T]` to read it and `Disjoint<T>` to write it; for text take `&[u8]`"
 )]
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
-    /// The strictest alignment that any target gives the type.
+    /// The strictest alignment that any target gives the type. Evaluating it checks a struct's layout.
     #[doc(hidden)]
     const PORTABLE_ALIGN: usize = align_of::<Self>();
 
@@ -46,6 +46,10 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
 pub unsafe trait Element: Send + Sync + Sized + 'static {
     /// Whether a kernel can change the value through a shared reference, so that it must be copied back.
     const ATOMIC: bool;
+
+    /// As for [`Plain`].
+    #[doc(hidden)]
+    const ELEMENT_ALIGN: usize = align_of::<Self>();
 }
 
 /// Types for which any bytes are a valid value, as shared memory needs: it starts with unspecified contents.
@@ -73,6 +77,7 @@ pub unsafe trait Atomic: Element {}
 // SAFETY: `Plain` promises all that `Element` does, and rules out interior mutability.
 unsafe impl<T: Plain> Element for T {
     const ATOMIC: bool = false;
+    const ELEMENT_ALIGN: usize = T::PORTABLE_ALIGN;
 }
 
 // SAFETY: an array is its elements and nothing else.

@@ -55,11 +55,13 @@ fn entry(kernel: &Kernel, instance: &Instance, module_path: &str) -> TokenStream
     .to_string();
     let function = &kernel.function.sig.ident;
     let (params, arguments): (Vec<_>, Vec<_>) = kernel.params.iter().enumerate().map(lower).unzip();
+    let layout_checks = kernel.params.iter().filter_map(layout_check);
     quote! {
         #[allow(unused_braces)]
         const _: () = {
             use ::offload_rt::__private as __rt;
             #bindings
+            #(#layout_checks)*
 
             #[unsafe(export_name = #symbol)]
             #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, unknown_lints)]
@@ -71,6 +73,16 @@ fn entry(kernel: &Kernel, instance: &Instance, module_path: &str) -> TokenStream
             }
         };
     }
+}
+
+/// Fails to compile if the parameter's data is laid out differently on this GPU than on the host.
+fn layout_check(Param { form, element, .. }: &Param) -> Option<TokenStream> {
+    let align = match form {
+        Form::Shared { .. } => return None,
+        Form::Value => quote!(<#element as ::offload_rt::kernel::Plain>::PORTABLE_ALIGN),
+        _ => quote!(<#element as ::offload_rt::kernel::Element>::ELEMENT_ALIGN),
+    };
+    Some(quote!(const _: usize = #align;))
 }
 
 /// The entry's parameters for one declared parameter, and the argument made of them.

@@ -33,11 +33,6 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
     }
     let (generics, arguments, plain) = plain.split_for_impl();
     let any_bits = &any_bits.where_clause;
-    // A generic struct's layout is checked where a kernel takes an instance of it.
-    let check =
-        item.generics.params.is_empty().then(
-            || quote!(const _: usize = <#name as ::offload_rt::kernel::Plain>::PORTABLE_ALIGN;),
-        );
 
     Ok(quote! {
         #[automatically_derived]
@@ -49,8 +44,6 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
 
         #[automatically_derived]
         unsafe impl #generics ::offload_rt::kernel::AnyBits for #name #arguments #any_bits {}
-
-        #check
     })
 }
 
