@@ -1,5 +1,6 @@
 //! `#[kernels]`: connects a module's kernels to the device images that `cargo offload` built for its crate.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::{env, fs};
 
 use proc_macro2::{Ident, TokenStream};
@@ -57,6 +58,9 @@ fn preamble(module: &Ident) -> Result<TokenStream> {
     })
 }
 
+/// Whether this compiler process, and so this crate, has embedded its images.
+static IS_EMBEDDED: AtomicBool = AtomicBool::new(false);
+
 /// The file of images that `cargo offload` hands to this compilation.
 struct Bundle {
     path: String,
@@ -78,16 +82,16 @@ impl Bundle {
             span.line(),
             span.file()
         );
-        let Some(rank) = modules
+        if !modules
             .lines()
-            .position(|line| line.strip_prefix("r#").unwrap_or(line) == this)
-        else {
+            .any(|line| line.strip_prefix("r#").unwrap_or(line) == this)
+        {
             return Err(Error::new_spanned(
                 module,
                 "`cargo offload` cannot see this kernels module: move it out of any function or macro, \
                  and mark it `#[offload_rt::kernels]`",
             ));
-        };
+        }
         let (Ok(path), Ok(symbol)) = (
             env::var("OFFLOAD_RT_BUNDLE"),
             env::var("OFFLOAD_RT_BUNDLE_SYMBOL"),
@@ -105,7 +109,7 @@ impl Bundle {
             path,
             len,
             symbol,
-            is_defined_here: rank == 0,
+            is_defined_here: !IS_EMBEDDED.swap(true, Ordering::Relaxed),
         }))
     }
 
