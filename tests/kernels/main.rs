@@ -1,0 +1,32 @@
+//! What kernels can do, on the default device: the CPU under `cargo test`, a GPU under `cargo offload test`.
+
+/// `offload!` for a one-dimensional launch: `launch!(kernel, blocks, threads, (arguments))`.
+macro_rules! launch {
+    ($($launch:tt)*) => {
+        try_launch!($($launch)*).unwrap()
+    };
+}
+
+macro_rules! try_launch {
+    ($kernel:path, $blocks:expr, $threads:expr, ($($argument:expr),* $(,)?)) => {{
+        crate::prepare();
+        offload_rt::try_offload! {
+            kernel = $kernel,
+            workgroup_dim = [$blocks, 1, 1],
+            thread_dim = [$threads, 1, 1],
+            args = ($($argument,)*),
+        }
+    }};
+}
+
+mod arguments;
+mod atomics;
+mod cooperation;
+mod cpu_device;
+mod indices;
+mod language;
+mod math;
+mod panics;
+
+/// Call before a launch.
+fn prepare() {}

@@ -1,0 +1,159 @@
+//! A panic comes back with its kernel and place, and leaves the device usable.
+
+use offload_rt::Error;
+
+#[offload_rt::kernels]
+mod gpu {
+    use offload_rt::kernel::*;
+
+    #[offload_kernel]
+    pub fn gather(from: &[u32], out: Disjoint<u32>) {
+        for (i, out) in out {
+            *out = from[i]; // panics: index
+        }
+    }
+
+    #[offload_kernel]
+    pub fn increment(values: Disjoint<u8>) {
+        for (_, value) in values {
+            *value += 1; // panics: overflow
+        }
+    }
+
+    fn require_positive(value: f32) {
+        assert!(value > 0.0, "not positive"); // panics: assert
+    }
+
+    #[offload_kernel]
+    pub fn check_then_wait(values: &[f32]) {
+        sync_threads();
+        require_positive(values[global_idx_x()]);
+        sync_threads();
+    }
+
+    #[offload_kernel]
+    pub fn expect_seven(value: u32) {
+        assert!(value == 7, "got {value:>4} instead of seven"); // panics: formatted
+    }
+
+    #[offload_kernel]
+    pub fn overrun(tile: Shared<u32, 8>) {
+        tile.set(thread_idx_x() as usize, 1); // panics: shared
+    }
+}
+
+/// Checks that the launch panicked in `kernel`, on the line that ends in the mark, and returns the message.
+#[track_caller]
+fn message_of(outcome: Result<(), Error>, name: &str, mark: &str) -> String {
+    let Err(Error::KernelPanic {
+        kernel,
+        file,
+        line,
+        message,
+        ..
+    }) = &outcome
+    else {
+        panic!("{outcome:?}")
+    };
+    let marked = include_str!("panics.rs")
+        .lines()
+        .position(|text| text.ends_with(&format!("// panics: {mark}")));
+    assert!(kernel.ends_with(name), "{kernel}");
+    assert_eq!((file.as_str(), Some(*line as usize - 1)), (file!(), marked));
+    message.clone()
+}
+
+#[test]
+fn an_index_out_of_bounds_is_reported_and_the_next_launch_works() {
+    let (from, mut out) = ([5u32; 1000], [0u32; 1000]);
+    for _ in 0..2 {
+        let outcome = try_launch!(gpu::gather, 8, 128, (&from[..10], &mut out[..]));
+        assert!(
+            message_of(outcome, "gather", "index").starts_with("index out of bounds: the len is ")
+        );
+        out.fill(0);
+        launch!(gpu::gather, 8, 128, (&from[..], &mut out[..]));
+        assert_eq!(out, from);
+    }
+}
+
+#[test]
+fn overflow_follows_the_profile() {
+    let host_checks = std::panic::catch_unwind(|| std::hint::black_box(255u8) + 1).is_err();
+    let mut values = [1u8, 255];
+    let outcome = try_launch!(gpu::increment, 1, 2, (&mut values[..]));
+    if host_checks {
+        assert_eq!(
+            message_of(outcome, "increment", "overflow"),
+            "attempt to add with overflow"
+        );
+    } else {
+        outcome.unwrap();
+        assert_eq!(values, [2, 0]);
+    }
+}
+
+#[test]
+fn a_panic_between_barriers_does_not_hang() {
+    for culprit in [0, 77, 511] {
+        let mut values = [1.0f32; 512];
+        values[culprit] = -1.0;
+        let outcome = try_launch!(gpu::check_then_wait, 2, 256, (&values[..]));
+        assert_eq!(
+            message_of(outcome, "check_then_wait", "assert"),
+            "not positive"
+        );
+    }
+    launch!(gpu::check_then_wait, 2, 256, (&[1.0f32; 512][..]));
+}
+
+#[test]
+fn a_formatted_message_keeps_its_text() {
+    let message = message_of(
+        try_launch!(gpu::expect_seven, 1, 1, (8)),
+        "expect_seven",
+        "formatted",
+    );
+    assert!(
+        ["got    8 instead of seven", "got {} instead of seven"].contains(&message.as_str()),
+        "{message}"
+    );
+}
+
+#[test]
+fn shared_arrays_check_their_index() {
+    launch!(gpu::overrun, 1, 8, ());
+    assert!(
+        message_of(try_launch!(gpu::overrun, 1, 9, ()), "overrun", "shared")
+            .contains("out of bounds")
+    );
+}
+
+#[test]
+fn a_panic_reaches_only_its_own_launch() {
+    std::thread::scope(|scope| {
+        for value in [7, 8, 7, 8, 7, 8] {
+            scope.spawn(move || {
+                for _ in 0..20 {
+                    assert_eq!(
+                        try_launch!(gpu::expect_seven, 4, 64, (value)).is_ok(),
+                        value == 7
+                    );
+                }
+            });
+        }
+    });
+}
+
+#[test]
+#[should_panic = "outside a launch"]
+fn calling_a_kernel_directly_panics() {
+    gpu::expect_seven(7);
+}
+
+#[test]
+#[should_panic = "outside a launch"]
+fn asking_for_an_index_after_a_failed_launch_panics() {
+    try_launch!(gpu::expect_seven, 1, 1, (8)).unwrap_err();
+    offload_rt::kernel::thread_idx_x();
+}
