@@ -58,7 +58,6 @@ impl Stream {
         self.faults.note_launch(&function.label);
         // SAFETY: the caller vouches for the kernel and its arguments.
         self.submit(|gpu, queue| unsafe {
-            let arguments = std::slice::from_raw_parts(arguments.as_ptr().cast(), arguments.len());
             gpu.runtime.launch(
                 queue,
                 gpu.facts,

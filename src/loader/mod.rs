@@ -19,10 +19,10 @@ mod version;
 
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-pub(crate) use crate::sys::types::{DeviceHandle, HostCallback, ProgramHandle, QueueHandle};
+pub(crate) use crate::sys::types::{ProgramHandle, QueueHandle};
 pub(crate) use driver::drivers;
+pub(crate) use error::CallError;
 pub use error::LoadError;
-pub(crate) use error::{CallError, JitError};
 pub(crate) use hardware::installed_gpus;
 pub(crate) use library::Library;
 pub(crate) use os::{has_forked, watch_for_fork};

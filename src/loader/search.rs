@@ -63,24 +63,27 @@ pub(super) fn open_first_usable() -> Result<Library, LoadError> {
     if !super::os::IS_SUPPORTED {
         return Err(LoadError::UnsupportedSystem);
     }
+    let mut seen = HashSet::new();
     match settled_override() {
-        Some((place, path)) => open_first(inspect_override(place, path).into_iter())
+        Some((place, path)) => open_first(inspect_override(place, path, &mut seen).into_iter())
             .map_err(|candidates| LoadError::Override { place, candidates }),
         None => {
-            open_first(inspect_usual()).map_err(|candidates| LoadError::NotFound { candidates })
+            open_first(inspect_usual(seen)).map_err(|candidates| LoadError::NotFound { candidates })
         }
     }
 }
 
 /// Every candidate in every place, in the order of the search. Opens none of them.
 pub(super) fn candidates() -> Vec<Candidate> {
-    let named = current_override().map(|(place, path)| inspect_override(place, path));
+    let mut seen = HashSet::new();
+    let named = current_override().map(|(place, path)| inspect_override(place, path, &mut seen));
     let failed = PASSED_OVER.get().map_or(&[][..], Vec::as_slice);
-    let judge = |Inspected {
-                     path,
-                     place,
-                     identity,
-                 }| {
+    let judge = |file: Inspected| {
+        let Inspected {
+            path,
+            place,
+            identity,
+        } = file;
         let verdict = match failed.iter().find(|candidate| candidate.path == path) {
             Some(candidate) => candidate.verdict.clone(),
             None => identity.map(|identity| identity.version),
@@ -94,7 +97,7 @@ pub(super) fn candidates() -> Vec<Candidate> {
     named
         .into_iter()
         .flatten()
-        .chain(inspect_usual())
+        .chain(inspect_usual(seen))
         .map(judge)
         .collect()
 }
@@ -128,7 +131,7 @@ fn open_first(inspected: impl Iterator<Item = Inspected>) -> Result<Library, Vec
     library.ok_or(refused)
 }
 
-fn inspect_override(place: Place, path: PathBuf) -> Vec<Inspected> {
+fn inspect_override(place: Place, path: PathBuf, seen: &mut HashSet<PathBuf>) -> Vec<Inspected> {
     // The system's loader would search for a bare name, where the user means this file.
     let path = path::absolute(&path).unwrap_or(path);
     let files = if path.is_dir() {
@@ -143,12 +146,11 @@ fn inspect_override(place: Place, path: PathBuf) -> Vec<Inspected> {
             identity: Err(Refusal::EmptyFolder),
         }];
     }
-    inspect(place, files, &mut HashSet::new())
+    inspect(place, files, seen)
 }
 
 /// Looks at a place only when the ones before it are used up.
-fn inspect_usual() -> impl Iterator<Item = Inspected> {
-    let mut seen = HashSet::new();
+fn inspect_usual(mut seen: HashSet<PathBuf>) -> impl Iterator<Item = Inspected> {
     Place::USUAL
         .into_iter()
         .flat_map(move |place| inspect(place, place.files(), &mut seen))

@@ -51,8 +51,10 @@ function_table! {
 }
 
 function_table! {
-    /// The functions that LLVM 21 has nothing like, and that later releases share.
+    /// The functions that came with LLVM 22, and that later releases share.
     Since22 {
+        /// Waits for a queue's work.
+        fn olSyncQueue(queue: QueueHandle);
         /// Waits for an event.
         fn olSyncEvent(event: EventHandle);
         /// Makes a queue wait for events, which must be of its own platform.

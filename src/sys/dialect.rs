@@ -1,6 +1,7 @@
 //! What the file of each release provides.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use super::Vtable;
@@ -36,13 +37,13 @@ pub(crate) struct Launch<'a> {
     pub device: DeviceHandle,
     pub kernel: SymbolHandle,
     /// The arguments as the kernel lays them out, with no padding after the last.
-    pub block: &'a [u8],
+    pub block: &'a [MaybeUninit<u8>],
     pub params: &'a [Param],
     pub size: LaunchSize,
 }
 
 /// An argument block as LLVM 21 and 22 take it: null if it is empty.
-pub(super) fn address_and_size(block: &[u8]) -> (*const c_void, usize) {
+pub(super) fn address_and_size(block: &[MaybeUninit<u8>]) -> (*const c_void, usize) {
     match block {
         [] => (ptr::null(), 0),
         _ => (block.as_ptr().cast(), block.len()),
@@ -66,8 +67,6 @@ pub(crate) trait Dialect {
     unsafe fn launch(&self, launch: &Launch) -> Status;
 
     unsafe fn copy(&self, copy: Transfer) -> Status;
-
-    unsafe fn sync_queue(&self, queue: QueueHandle) -> Status;
 
     /// Records an event after the queue's work. It stays null if that work is known to be done.
     unsafe fn record_event(&self, queue: QueueHandle, event: &mut EventHandle) -> Status;

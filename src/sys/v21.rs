@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::dialect::address_and_size;
@@ -71,9 +72,10 @@ impl Dialect for Functions {
         let mut block = Cow::Borrowed(launch.block);
         // The AMD plugin forgets the padding before the hidden arguments, and finds the block too small.
         if launch.vendor == Vendor::Amd && !block.len().is_multiple_of(8) {
-            block
-                .to_mut()
-                .resize(launch.block.len().next_multiple_of(8), 0);
+            block.to_mut().resize(
+                launch.block.len().next_multiple_of(8),
+                MaybeUninit::zeroed(),
+            );
         }
         let (block, bytes) = address_and_size(&block);
         // SAFETY: the caller vouches for the launch.
@@ -89,11 +91,6 @@ impl Dialect for Functions {
         } = copy;
         // SAFETY: the caller vouches for the copy.
         unsafe { (self.olMemcpy)(queue, to.0, to.1, from.0, from.1, bytes, ptr::null_mut()) }
-    }
-
-    unsafe fn sync_queue(&self, queue: QueueHandle) -> Status {
-        // SAFETY: the caller vouches for the queue.
-        unsafe { (self.olWaitQueue)(queue) }
     }
 
     unsafe fn record_event(&self, queue: QueueHandle, _: &mut EventHandle) -> Status {

@@ -23,8 +23,6 @@ function_table! {
             from: *const c_void, from_device: DeviceHandle,
             size: usize,
         );
-        /// Waits for a queue's work.
-        fn olSyncQueue(queue: QueueHandle);
         /// Records an event after a queue's work.
         fn olCreateEvent(queue: QueueHandle, event: *mut EventHandle);
         /// Undoes `olMemRegister`.
@@ -79,11 +77,6 @@ impl Dialect for Functions {
         } = copy;
         // SAFETY: the caller vouches for the copy.
         unsafe { (self.olMemcpy)(queue, to.0, to.1, from.0, from.1, bytes) }
-    }
-
-    unsafe fn sync_queue(&self, queue: QueueHandle) -> Status {
-        // SAFETY: the caller vouches for the queue.
-        unsafe { (self.olSyncQueue)(queue) }
     }
 
     unsafe fn record_event(&self, queue: QueueHandle, event: &mut EventHandle) -> Status {

@@ -1,7 +1,7 @@
 //! The started library, behind calls that are the same on every release.
 //!
-//! Every call holds the process-wide lock, so one that blocks holds up all threads: poll instead
-//! where the wait may be long. Only GPUs have handles here, since calls on liboffload's host
+//! Every call holds the process-wide lock, so waits are polled wherever the release allows it.
+//! Only GPUs have handles here, since calls on liboffload's host
 //! device crash. The unsafe calls require live handles of one GPU, and memory that is valid until
 //! the queue has passed the work.
 

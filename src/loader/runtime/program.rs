@@ -1,6 +1,7 @@
 //! Programs, their symbols, and launches.
 
 use std::ffi::CStr;
+use std::mem::MaybeUninit;
 use std::ptr;
 
 use super::{CallError, Gpu, Runtime, call, call_for, info};
@@ -108,7 +109,7 @@ impl Runtime {
         queue: QueueHandle,
         gpu: &Gpu,
         kernel: KernelHandle,
-        block: &[u8],
+        block: &[MaybeUninit<u8>],
         params: &[Param],
         grid: [u32; 3],
         threads: [u32; 3],

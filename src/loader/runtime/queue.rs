@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use super::{CallError, Gpu, Runtime, call, call_for, info};
 use crate::image::Vendor;
+use crate::sys::Versioned;
 use crate::sys::types::{self, EventInfo, HostCallback, QueueHandle, QueueInfo};
 
 /// A point in a queue. The queue must outlive it.
@@ -16,6 +17,7 @@ pub(crate) struct EventHandle {
 }
 
 impl Runtime {
+    /// Queues are never destroyed: LLVM 21 would leak their streams.
     pub unsafe fn create_queue(&self, gpu: &Gpu) -> Result<QueueHandle, CallError> {
         // SAFETY: the device is a GPU, never the host's.
         call_for("olCreateQueue", QueueHandle::NULL, |queue| unsafe {
@@ -23,27 +25,11 @@ impl Runtime {
         })
     }
 
-    /// Does not wait, and leaks the stream of a queue that is still busy.
-    pub unsafe fn destroy_queue(&self, queue: QueueHandle) -> Result<(), CallError> {
-        // SAFETY: the caller has finished with the queue.
-        call("olDestroyQueue", || unsafe {
-            (self.common().olDestroyQueue)(queue)
-        })
-    }
-
-    /// Blocks, and holds the lock meanwhile.
-    pub unsafe fn sync_queue(&self, queue: QueueHandle) -> Result<(), CallError> {
-        // SAFETY: the caller vouches for the queue.
-        call("olSyncQueue", || unsafe {
-            self.dialect().sync_queue(queue)
-        })
-    }
-
     /// LLVM 21 cannot tell, and waits until the answer is yes.
     pub unsafe fn queue_is_idle(&self, queue: QueueHandle) -> Result<bool, CallError> {
-        if self.library.vtable().since_22.is_none() {
+        if let Versioned::V21(ol) = &self.library.vtable().versioned {
             // SAFETY: the caller vouches for the queue.
-            return unsafe { self.sync_queue(queue) }.map(|()| true);
+            return call("olWaitQueue", || unsafe { (ol.olWaitQueue)(queue) }).map(|()| true);
         }
         // SAFETY: as above, and the property is a bool.
         info("olGetQueueInfo", false, |size, value| unsafe {
@@ -77,16 +63,6 @@ impl Runtime {
         call("olDestroyEvent", || unsafe {
             (self.common().olDestroyEvent)(event)
         })
-    }
-
-    /// Blocks, and holds the lock meanwhile.
-    pub unsafe fn sync_event(&self, event: EventHandle) -> Result<(), CallError> {
-        let Some(event) = event.pending else {
-            return Ok(());
-        };
-        let sync = self.since_22("olSyncEvent")?.olSyncEvent;
-        // SAFETY: the caller vouches for the event.
-        call("olSyncEvent", || unsafe { sync(event) })
     }
 
     /// On AMD this is only true once the work after the event is done too.
