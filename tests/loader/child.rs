@@ -26,8 +26,7 @@ pub fn child(body: impl FnOnce()) -> Child {
         // SAFETY: the call only sets a timer.
         unsafe { libc::alarm(PATIENCE) };
         body();
-        println!("\n{MARK} finished");
-        process::exit(0);
+        Child::finish();
     }
     Child {
         test: thread::current().name().unwrap().to_owned(),
@@ -52,6 +51,12 @@ pub fn opener() -> Child {
 }
 
 impl Child {
+    /// Ends a child whose checks have passed, without unwinding its stack.
+    pub fn finish() -> ! {
+        println!("\n{MARK} finished");
+        process::exit(0)
+    }
+
     /// With no variable that leads to a library.
     pub fn bare(&self) -> Command {
         self.bare_from(&env::current_exe().unwrap())

@@ -82,7 +82,7 @@ fn claims_about(major: u32) -> Claims {
     let mut claims = claims_about_every_release(major);
     if major >= 22 {
         enums!(claims, raw::MemInfo);
-        functions!(claims, raw::Since22: olSyncEvent olWaitEvents olLaunchHostFunction olMemFill olMemRegister
+        functions!(claims, raw::Since22: olSyncQueue olSyncEvent olWaitEvents olLaunchHostFunction olMemFill olMemRegister
             olGetMemInfo olGetMemInfoSize olIsValidBinary olCalculateOptimalOccupancy);
     }
     match major {
@@ -90,14 +90,14 @@ fn claims_about(major: u32) -> Claims {
             functions!(claims, v21::Functions: olInit olMemcpy olLaunchKernel olWaitQueue olWaitEvent);
         }
         22 => {
-            functions!(claims, v22::Functions: olInit olLaunchKernel olMemcpy olSyncQueue olCreateEvent olMemUnregister);
+            functions!(claims, v22::Functions: olInit olLaunchKernel olMemcpy olCreateEvent olMemUnregister);
         }
         23 => {
             claims.constant("OL_PLATFORM_BACKEND_HOST", v23::HOST_BACKEND.0);
             enums!(claims, v23::LaunchPropertyType, v23::EventFlags);
             fields!(claims, v23::InitArgs: size = "Size", num_platforms = "NumPlatforms", platforms = "Platforms");
             fields!(claims, v23::LaunchProperty: r#type = "type", data = "data");
-            functions!(claims, v23::Functions: olInit olLaunchKernel olMemcpy olSyncQueue olCreateEvent olMemUnregister
+            functions!(claims, v23::Functions: olInit olLaunchKernel olMemcpy olCreateEvent olMemUnregister
                 olQueryQueue olGetEventElapsedTime olMemAllocAligned olMemPrefetch
                 olGetKernelMaxCooperativeGroupCount olPlatformRegisterRPCCallback);
         }

@@ -15,6 +15,7 @@ mod fake;
 
 mod drivers;
 mod header;
+mod life;
 mod overrides;
 mod search;
 mod versions;
