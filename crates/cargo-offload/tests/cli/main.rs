@@ -1,6 +1,7 @@
 //! The `cargo offload` program, run as users run it.
 
 mod commands;
+mod doctor;
 mod errors;
 mod fixture;
 mod inspect;
