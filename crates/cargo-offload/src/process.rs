@@ -33,10 +33,15 @@ pub fn output_of(command: &mut Command) -> Result<String> {
 /// The cargo that ran us, without what an outer cargo said about another package.
 pub fn cargo() -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    forget_package(&mut command);
+    command
+}
+
+/// Hides from a command what cargo told this process about a package.
+pub fn forget_package(command: &mut Command) {
     for (name, _) in package_variables() {
         command.env_remove(name);
     }
-    command
 }
 
 /// The variables by which cargo describes a package to its compiler or its program.

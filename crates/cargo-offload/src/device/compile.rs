@@ -11,7 +11,7 @@ use offload_rt_kernel::DEVICE_FEATURES;
 
 use super::{CompileError, Compiled, Job, Recipe, Source, Support, Target};
 use crate::dep_info::DepInfo;
-use crate::process::capture;
+use crate::process::{capture, forget_package};
 
 pub(super) struct Compiler<'a> {
     job: &'a Job<'a>,
@@ -106,6 +106,7 @@ impl<'a> Compiler<'a> {
     fn rustc(&mut self, recipe: &Recipe) -> Result<Command> {
         fs::create_dir_all(self.folder_of(recipe))?;
         let mut rustc = self.job.session.toolchain.unstable_rustc();
+        forget_package(&mut rustc);
         rustc
             .args([
                 "--crate-name",

@@ -149,6 +149,7 @@ impl Invocation {
     /// Every option that is set for this crate.
     pub fn cfg(&self, rustc: &Path) -> Result<Cfg> {
         let mut command = Command::new(rustc);
+        command.envs(self.variables.clone());
         for option in ["--target", "-C", "-Z"] {
             command.args(
                 self.values(option)

@@ -190,5 +190,7 @@ fn progress_looks_like_cargos_and_obeys_its_options() {
     let colored = fixture.succeeds("build --gpu sm_90 --color always").stderr;
     assert_mentions(&colored, &["Compiling\x1b[0m progress kernels"]);
     fixture.edit("src/main.rs", "7000003", "7000004");
-    assert_eq!(fixture.succeeds("build -q --gpu sm_90").stderr, "");
+    let quiet = fixture.succeeds("build -q --gpu sm_90");
+    assert!(!quiet.compiled_kernels(), "{}", quiet.stderr);
+    assert_mentions(&fixture.images()[0].text, &["7000004"]);
 }
