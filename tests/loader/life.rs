@@ -155,7 +155,7 @@ const FORK_PASSED: i32 = 42;
 #[test]
 fn eight_threads_can_fail_at_once() {
     const THREADS: usize = 8;
-    const FAILURES: usize = 400;
+    const FAILURES: usize = 1500;
     let child = child(|| {
         let queue = gpu_queue();
         let program = Program::load(&queue.device(), SAXPY).unwrap();
