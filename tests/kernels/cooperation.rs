@@ -171,7 +171,7 @@ fn a_tree_of_barriers_sums_each_block() {
 
 #[test]
 fn barriers_work_in_two_dimensions() {
-    crate::prepare();
+    crate::twins::install();
     let mut matrix: Vec<u16> = (0..16 * 24).collect();
     offload! { kernel = gpu::transpose_tiles, workgroup_dim = [3, 2, 1], thread_dim = [8, 8, 1], args = (Rows(&mut matrix[..], 24),) }
     for (i, value) in (0..).zip(matrix) {
@@ -185,7 +185,7 @@ fn barriers_work_in_two_dimensions() {
 
 #[test]
 fn static_and_dynamic_shared_memory_do_not_overlap() {
-    crate::prepare();
+    crate::twins::install();
     let mut out = [[0u64; 4]; 66];
     // SAFETY: the shape is the one that the kernel asks for.
     unsafe {
@@ -226,7 +226,7 @@ fn a_barrier_in_a_helper_between_branches_stays_one_barrier() {
 
 #[test]
 fn shuffles_read_the_right_lane() {
-    crate::prepare();
+    crate::twins::install();
     let mut out = [[0u32; 8]; 256];
     offload! { kernel = gpu::lanes, workgroup_dim = [2, 1, 1], thread_dim = [16, 4, 2], args = (&mut out[..],) }
     let width = out[0][0];

@@ -66,7 +66,7 @@ fn unflatten(number: usize, [width, height, _]: [usize; 3]) -> [usize; 3] {
 
 #[test]
 fn indices_cover_all_three_axes() {
-    crate::prepare();
+    crate::twins::install();
     let (grid, block) = ([2, 3, 4], [5, 3, 2]);
     let mut out = vec![[[0usize; 3]; 6]; 24 * 30];
     offload! { kernel = gpu::locate, workgroup_dim = [2, 3, 4], thread_dim = [5, 3, 2], args = (&mut out[..],) }
@@ -82,7 +82,7 @@ fn indices_cover_all_three_axes() {
 
 #[test]
 fn thread_t_of_n_gets_every_nth_element_from_t() {
-    crate::prepare();
+    crate::twins::install();
     for (grid, block) in SHAPES {
         let mut out = vec![[0usize; 4]; 150];
         offload! { kernel = gpu::deal, workgroup_dim = grid, thread_dim = block, args = (&mut out[..],) }
@@ -95,7 +95,7 @@ fn thread_t_of_n_gets_every_nth_element_from_t() {
 
 #[test]
 fn a_matrix_is_dealt_by_column_and_row() {
-    crate::prepare();
+    crate::twins::install();
     for (grid, block) in SHAPES {
         let (width, height) = (14, 11);
         let mut out = vec![[0usize; 7]; width * height];

@@ -9,7 +9,7 @@ macro_rules! launch {
 
 macro_rules! try_launch {
     ($kernel:path, $blocks:expr, $threads:expr, ($($argument:expr),* $(,)?)) => {{
-        crate::prepare();
+        crate::twins::install();
         offload_rt::try_offload! {
             kernel = $kernel,
             workgroup_dim = [$blocks, 1, 1],
@@ -27,6 +27,5 @@ mod indices;
 mod language;
 mod math;
 mod panics;
-
-/// Call before a launch.
-fn prepare() {}
+#[path = "../support/twins.rs"]
+mod twins;
