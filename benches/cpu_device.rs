@@ -40,7 +40,8 @@ mod gpu {
     }
 }
 
-const ROUNDS: usize = 41;
+/// `cargo test --benches` runs this unoptimised, and only needs the results checked.
+const ROUNDS: usize = if cfg!(debug_assertions) { 1 } else { 41 };
 
 /// Runs both in turn on outputs of `len` elements, which must end up equal.
 fn compare(name: &str, len: usize, kernel: impl Fn(&mut [f32]), rayon: impl Fn(&mut [f32])) {
@@ -72,6 +73,9 @@ fn main() {
     }
     let covering = |len: usize| [len.div_ceil(256) as u32, 1, 1];
 
+    if cfg!(debug_assertions) {
+        println!("unoptimised: these times mean nothing; use `cargo bench`");
+    }
     println!(
         "{} threads: medians of {ROUNDS} runs",
         rayon::current_num_threads()

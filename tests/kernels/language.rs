@@ -78,6 +78,12 @@ mod gpu {
         }
     }
 
+    /// Both instances compile to the same code, which a compiler is tempted to keep only once.
+    #[offload_kernel(instances(<u32>, <i32>))]
+    pub fn fill<T: Plain>(value: T, out: Disjoint<T>) {
+        out.into_iter().for_each(|(_, out)| *out = value);
+    }
+
     #[offload_kernel]
     pub fn wide(a: &[u128], b: u128, out: Disjoint<[u128; 4]>) {
         for (i, out) in out {
@@ -157,6 +163,14 @@ fn each_listed_instance_is_its_own_kernel() {
         (&[[1.0; 4]][..], &mut double[1..])
     );
     assert_eq!((single, double), ([5.0], [7.0, 2.0]));
+}
+
+#[test]
+fn kernels_with_equal_code_both_exist() {
+    let (mut unsigned, mut signed) = ([0u32; 2], [0i32; 2]);
+    launch!(gpu::fill::<u32>, 1, 2, (7, &mut unsigned[..]));
+    launch!(gpu::fill::<i32>, 1, 2, (-7, &mut signed[..]));
+    assert_eq!((unsigned, signed), ([7; 2], [-7; 2]));
 }
 
 #[test]
