@@ -122,6 +122,8 @@ impl<'a> Compiler<'a> {
                 "-Cpanic=abort",
                 "-Zub-checks=no",
             ])
+            // Of two kernels with equal code, one would become an alias, which AMD's runtime cannot launch.
+            .arg("-Zmerge-functions=disabled")
             .arg(format!("-Cdebug-assertions={}", recipe.debug_assertions))
             .arg(format!("-Coverflow-checks={}", recipe.overflow_checks))
             .arg(format!("-Cmetadata={}", recipe.unit))

@@ -20,15 +20,17 @@ fn machine_has_amd_gpu() -> bool {
 
 #[test]
 fn one_file_holds_both_vendors_and_runs() {
-    let Some(fixture) = Fixture::new("vendors", "", &program(VALUE)) else {
+    let twin = "#[offload_kernel] pub fn same_code(out: Disjoint<u32>) { for (_, out) in out { *out = VALUE; } }";
+    let Some(fixture) = Fixture::new("vendors", "", &program(&format!("{VALUE} {twin}"))) else {
         return;
     };
     let printed = succeeds(fixture.command("run --gpu").arg(" GFX942, SM_90,sm_90 "));
     fixture.assert_stores(&printed, 7000001);
     let images = fixture.images();
     assert_eq!(fixture.architectures(), ["sm_90", "gfx942"]);
-    assert_eq!(images[0].kernels, images[1].kernels);
-    assert_mentions(&images[0].kernels.concat(), &["gpu_store"]);
+    for image in images {
+        assert_mentions(&image.kernels.concat(), &["gpu_store", "gpu_same_code"]);
+    }
 }
 
 #[test]
