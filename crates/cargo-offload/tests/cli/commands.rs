@@ -4,7 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::fixture::{Fixture, assert_mentions, fails, images_in, program, succeeds};
+use crate::fixture::{
+    Fixture, assert_mentions, fails, images_in, installed_rust_src, program, succeeds,
+};
 use crate::stand_in::StandIn;
 use crate::tools;
 
@@ -95,11 +97,7 @@ fn without_rust_src_only_the_cpu_is_served() {
     let Some(fixture) = Fixture::new("bare", "", &program(VALUE)) else {
         return;
     };
-    let sysroot = succeeds(fixture.program("rustc").arg("--print=sysroot")).stdout;
-    if Path::new(sysroot.trim())
-        .join("lib/rustlib/src/rust/library")
-        .exists()
-    {
+    if installed_rust_src().is_some() {
         return tools::skip("the toolchain has rust-src");
     }
     if machine_has_amd_gpu() {
@@ -161,10 +159,10 @@ fn tests_benches_and_examples_get_their_own_kernels() {
             .stdout
             .lines()
             .filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        let executable = messages.rfind(|message| {
-            message["executable"].is_string() && message["target"]["kind"][0] != "bin"
-                || message["profile"]["test"] == true
-        });
+        let is_what_ran = |message: &Value| {
+            message["profile"]["test"] == true || message["target"]["kind"][0] == "example"
+        };
+        let executable = messages.rfind(is_what_ran);
         let images = images_in(executable.unwrap()["executable"].as_str().unwrap().as_ref());
         assert_mentions(&images[0].text, &[value]);
     }

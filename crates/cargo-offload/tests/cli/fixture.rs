@@ -34,6 +34,17 @@ fn main() {{
     )
 }
 
+/// The sources that the toolchain under test has installed, if any.
+pub fn installed_rust_src() -> Option<PathBuf> {
+    let sysroot = succeeds(Command::new("rustc").arg("--print=sysroot")).stdout;
+    Some(Path::new(sysroot.trim()).join("lib/rustlib/src/rust/library"))
+        .filter(|library| library.exists())
+}
+
+pub fn rust_src() -> Option<PathBuf> {
+    installed_rust_src().or_else(tools::rust_src)
+}
+
 pub fn checkout() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))
         .ancestors()
@@ -70,7 +81,7 @@ impl Fixture {
         let fixture = Self {
             root: Self::base().join(name),
             name: name.into(),
-            rust_src: tools::rust_src()?,
+            rust_src: rust_src()?,
         };
         if fixture.root.exists() {
             fs::remove_dir_all(&fixture.root).unwrap();

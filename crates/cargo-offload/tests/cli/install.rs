@@ -4,8 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::fixture::{bare_manifest, checkout, images_in, succeeds};
-use crate::tools;
+use crate::fixture::{bare_manifest, checkout, images_in, rust_src, succeeds};
 
 /// The program that the README shows.
 fn readme_program() -> String {
@@ -68,7 +67,7 @@ fn first_project_works(home: &Path, dependency: &str, rust_src: &Path) {
 #[test]
 #[ignore = "builds the tool again"]
 fn from_the_published_packages() {
-    let Some(rust_src) = tools::rust_src() else {
+    let Some(rust_src) = rust_src() else {
         return;
     };
     let home = tempfile::tempdir().unwrap();
@@ -118,7 +117,7 @@ fn from_the_published_packages() {
 #[test]
 #[ignore = "builds the tool again"]
 fn from_the_last_commit_by_its_git_url() {
-    let Some(rust_src) = tools::rust_src() else {
+    let Some(rust_src) = rust_src() else {
         return;
     };
     let home = tempfile::tempdir().unwrap();
