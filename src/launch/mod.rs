@@ -11,7 +11,9 @@ mod pack;
 pub(crate) mod select;
 mod shape;
 
-pub(crate) use call::{Call, Code, Running};
+#[cfg(feature = "implicit")]
+pub(crate) use call::Running;
+pub(crate) use call::{Call, Code};
 pub use defined::LoadedKernels;
 pub use operand::Operand;
 pub(crate) use operand::{Memory, Place};

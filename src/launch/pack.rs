@@ -101,11 +101,8 @@ mod tests {
             let mut packer = Packer::new(&mut room, &params, &params).unwrap();
             values.iter().for_each(|value| packer.push(value));
             // SAFETY: the room and all values were initialised.
-            assert_eq!(
-                unsafe { packer.finish().assume_init_ref() },
-                expected,
-                "seed {seed}"
-            );
+            let block = unsafe { packer.finish().assume_init_ref() };
+            assert_eq!(block, expected, "seed {seed}");
         }
     }
 

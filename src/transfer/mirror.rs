@@ -210,6 +210,7 @@ impl Mirrors {
         self.0.containing(span)?.1.replica.clone()
     }
 
+    #[cfg_attr(not(feature = "implicit"), expect(dead_code))]
     pub(crate) fn is_held(&mut self, span: &Span) -> bool {
         self.0
             .containing(span)
@@ -258,6 +259,7 @@ impl Mirrors {
     }
 
     /// Copies what is held of `span` now. The rest has no copy to update.
+    #[cfg_attr(not(feature = "implicit"), expect(dead_code))]
     pub(crate) fn update(&self, direction: Direction, span: &Span) -> Result<()> {
         self.0.overlapping(span).try_for_each(|(_, mirror)| {
             let held = mirror.holds.iter().filter(|hold| overlap(hold, span));

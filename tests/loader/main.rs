@@ -4,13 +4,14 @@
 
 #![cfg(all(target_os = "linux", target_env = "gnu"))]
 
+#[path = "../support/child.rs"]
+mod child;
 #[path = "../support/stand_in.rs"]
 mod stand_in;
 #[path = "../support/tools.rs"]
 mod tools;
 
 mod c_types;
-mod child;
 mod fake;
 
 mod drivers;
@@ -19,3 +20,23 @@ mod life;
 mod overrides;
 mod search;
 mod versions;
+
+use child::{Child, child};
+use offload_rt::raw;
+
+/// A child that prints which library it gets, or the error.
+fn opener() -> Child {
+    child(|| match raw::library() {
+        Ok(library) => {
+            println!(
+                "opened LLVM {} at {}",
+                library.version(),
+                library.path().display()
+            );
+            library
+                .llvm_path()
+                .inspect(|llvm| println!("bound to {}", llvm.display()));
+        }
+        Err(error) => println!("error: {error}"),
+    })
+}

@@ -9,8 +9,9 @@ use std::{env, fs};
 
 use offload_rt::raw::{self, LoadError};
 
-use crate::child::{Run, child, executable_in, opener, scratch};
+use crate::child::{Run, child, executable_in, scratch};
 use crate::fake::{self, Fake, LOADED};
+use crate::opener;
 use crate::tools;
 
 #[test]

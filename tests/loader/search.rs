@@ -8,8 +8,9 @@ use std::{env, fs, thread};
 
 use offload_rt::raw::{self, LoadError, Place};
 
-use crate::child::{Run, child, executable_in, opener, scratch};
+use crate::child::{Run, child, executable_in, scratch};
 use crate::fake::{self, Fake, LOADED};
+use crate::opener;
 use crate::tools;
 
 /// Whether the search comes up empty on this machine, as some tests need.

@@ -3,8 +3,9 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use crate::child::{Child, Run, Transcript, opener, scratch};
+use crate::child::{Child, Run, Transcript, scratch};
 use crate::fake::{self, Fake, LOADED};
+use crate::opener;
 use crate::tools;
 
 fn open(opener: &Child, name: &str, fake: Fake) -> Transcript {

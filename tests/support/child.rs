@@ -1,16 +1,19 @@
 //! Runs a part of the current test in a fresh process.
 
+#![allow(dead_code, reason = "each test binary uses a part")]
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{self, Command};
-use std::{env, thread};
+use std::{env, fs, thread};
 
-use offload_rt::raw;
 use tempfile::TempDir;
 
 use crate::stand_in::StandIn;
 use crate::tools::Llvm;
 
-const MARK: &str = "LOADER_TEST_CHILD";
+const MARK: &str = "OFFLOAD_TEST_CHILD";
 
 /// A child that hangs is killed after this many seconds.
 const PATIENCE: u32 = 120;
@@ -33,28 +36,25 @@ pub fn child(body: impl FnOnce()) -> Child {
     }
 }
 
-/// A child that prints which library it gets, or the error.
-pub fn opener() -> Child {
-    child(|| match raw::library() {
-        Ok(library) => {
-            println!(
-                "opened LLVM {} at {}",
-                library.version(),
-                library.path().display()
-            );
-            library
-                .llvm_path()
-                .inspect(|llvm| println!("bound to {}", llvm.display()));
-        }
-        Err(error) => println!("error: {error}"),
-    })
-}
-
 impl Child {
     /// Ends a child whose checks have passed, without unwinding its stack.
     pub fn finish() -> ! {
         println!("\n{MARK} finished");
         process::exit(0)
+    }
+
+    /// With this process's device, library and drivers.
+    pub fn alike(&self) -> Command {
+        // Under another release's C library the executable is its loader, with options of its own.
+        let line = fs::read("/proc/self/cmdline").unwrap();
+        let words: Vec<_> = line
+            .split(|byte| *byte == 0)
+            .map(OsStr::from_bytes)
+            .collect();
+        let program = words.len() - 1 - env::args_os().len();
+        let mut command = Command::new(env::current_exe().unwrap());
+        command.args(&words[1..=program]);
+        self.select(command)
     }
 
     /// With no variable that leads to a library.
@@ -96,7 +96,13 @@ impl Child {
 
     fn select(&self, mut command: Command) -> Command {
         command
-            .args([&self.test, "--exact", "--nocapture", "--quiet"])
+            .args([
+                &self.test,
+                "--exact",
+                "--nocapture",
+                "--quiet",
+                "--include-ignored",
+            ])
             .env(MARK, "1");
         command
     }
@@ -107,6 +113,9 @@ pub struct Transcript(pub String);
 
 pub trait Run {
     fn run(&mut self) -> Transcript;
+
+    /// All that a child wrote before the runtime ended it with status 1.
+    fn fail(&mut self) -> Transcript;
 }
 
 impl Run for Command {
@@ -120,6 +129,14 @@ impl Run for Command {
             "{self:?}: {}\n{text}",
             output.status
         );
+        Transcript(text)
+    }
+
+    #[track_caller]
+    fn fail(&mut self) -> Transcript {
+        let output = self.output().unwrap();
+        let text = String::from_utf8_lossy(&output.stderr).into_owned();
+        assert_eq!(output.status.code(), Some(1), "{self:?}\n{text}");
         Transcript(text)
     }
 }
