@@ -1,0 +1,42 @@
+//! Machines that the stand-in drivers make up: several GPUs, both vendors, and failing calls.
+//!
+//! Each test starts children on the real liboffload. They need `cargo offload test` with the
+//! architectures of `scripts/test`.
+
+#![cfg(all(target_os = "linux", target_env = "gnu"))]
+
+include!("../support/all.rs");
+
+#[path = "../implicit/calls.rs"]
+#[allow(dead_code, reason = "the implicit runtime's own tests use the rest")]
+mod calls;
+
+mod amd;
+mod faults;
+mod pools;
+mod selection;
+mod several;
+
+use offload_rt::KernelFn;
+
+/// LLVM 22, if this program has images for all the architectures that the tests use.
+fn llvm() -> Option<tools::Llvm> {
+    let images =
+        offload_rt::image::read((kernels::gpu::add::definition().bundle)()).unwrap_or_default();
+    let has = |name: &&str| {
+        images
+            .iter()
+            .any(|image| image.architecture().processor() == *name)
+    };
+    if !["sm_90", "gfx90a", "gfx942", "gfx1100"].iter().all(has) {
+        tools::skip("it needs `cargo offload test --gpu sm_90,gfx90a,gfx942,gfx1100`");
+        return None;
+    }
+    tools::llvm(22)
+}
+
+/// All devices, with twins for their kernels.
+fn devices() -> Vec<offload_rt::Device> {
+    foreign::device();
+    offload_rt::Device::all().unwrap()
+}
