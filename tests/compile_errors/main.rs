@@ -1,7 +1,8 @@
-//! Kernels that must not compile. Each line of a case that should fail ends in `// error: ` and words of the message.
+//! Programs that must not compile. Each line of a case that should fail ends in `// error: ` and words of the message.
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::iter::successors;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,9 +11,9 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// The line and full text of each error in one case.
 fn errors_of(case: &str) -> Vec<(usize, String)> {
     let package = Path::new(env!("CARGO_TARGET_TMPDIR"))
-        .join("kernel_errors")
+        .join("compile_errors")
         .join(case);
-    let source = Path::new(ROOT).join(format!("tests/kernel_errors/cases/{case}.rs"));
+    let source = Path::new(ROOT).join(format!("tests/compile_errors/cases/{case}.rs"));
     let manifest = format!(
         "[package]\nname = {case:?}\nedition = '2024'\n[lib]\npath = {source:?}\n[workspace]\n\
          [dependencies]\noffload-rt = {{ path = {ROOT:?}, default-features = false, features = ['macros'] }}\n"
@@ -58,12 +59,13 @@ fn errors_of(case: &str) -> Vec<(usize, String)> {
     errors
 }
 
-/// Zero for an error that points somewhere else.
+/// Where the error points, or where the macro that it points into is called. Zero if that is in another file.
 fn line_in(source: &Path, message: &serde_json::Value) -> usize {
     let spans = message["spans"].as_array().unwrap().iter();
-    let mut own = spans
-        .filter(|span| span["is_primary"] == true && span["file_name"].as_str() == source.to_str());
-    own.next()
+    spans
+        .filter(|span| span["is_primary"] == true)
+        .flat_map(|span| successors(Some(span), |span| span["expansion"].get("span")))
+        .find(|span| span["file_name"].as_str() == source.to_str())
         .map_or(0, |span| span["line_start"].as_u64().unwrap() as usize)
 }
 
@@ -102,3 +104,4 @@ macro_rules! cases {
 }
 
 cases!(signatures, types, escapes, misplaced, strict_lints);
+cases!(arguments, borrows, fields, host_memory, unsafety);
