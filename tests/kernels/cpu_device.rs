@@ -1,5 +1,8 @@
 //! What the CPU device catches that a GPU would get silently wrong, and how it shares the process.
 
+use std::cell::Cell;
+use std::sync::{Barrier, RwLock};
+
 use offload_rt::kernel::AtomicU32;
 use offload_rt::{Device, Error};
 use rayon::prelude::*;
@@ -143,4 +146,41 @@ fn many_cores_run_the_largest_blocks() {
     pool.install(|| on_cpu!(gpu::count, 96, 1024, (u32::MAX, &threads)))
         .unwrap();
     assert_eq!(threads.into_inner(), 96 * 1024);
+}
+
+/// One of those jobs could be waiting for a lock that the launching thread holds.
+#[test]
+fn a_launch_runs_none_of_the_pools_other_jobs() {
+    thread_local!(static IS_LAUNCHING: Cell<bool> = const { Cell::new(false) });
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(4)
+        .build()
+        .unwrap();
+    pool.install(|| {
+        (0..128).into_par_iter().with_max_len(1).for_each(|_| {
+            assert!(!IS_LAUNCHING.replace(true));
+            on_cpu!(gpu::count, 32, 64, (u32::MAX, &AtomicU32::new(0))).unwrap();
+            IS_LAUNCHING.set(false);
+        });
+    });
+}
+
+/// As when the pool's threads wait for a `OnceLock` whose value takes a launch to make.
+#[test]
+fn a_launch_ends_while_every_thread_of_the_pool_is_blocked() {
+    let (all_blocked, launched) = (
+        Barrier::new(rayon::current_num_threads() + 1),
+        RwLock::new(()),
+    );
+    let threads = AtomicU32::new(0);
+    rayon::in_place_scope(|scope| {
+        let _launching = launched.write();
+        scope.spawn_broadcast(|_, _| {
+            all_blocked.wait();
+            drop(launched.read());
+        });
+        all_blocked.wait();
+        on_cpu!(gpu::count, 16, 64, (u32::MAX, &threads)).unwrap();
+    });
+    assert_eq!(threads.into_inner(), 1024);
 }

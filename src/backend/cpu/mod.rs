@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 mod blocks;
+mod helpers;
 mod panics;
 mod stacks;
 mod worker;
@@ -10,12 +11,11 @@ mod worker;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use offload_rt_kernel::cpu::{Entry, Slot};
-use rayon::prelude::*;
 
 use worker::Worker;
 
@@ -128,7 +128,7 @@ impl Launch<'_> {
         let count = blocks.end - blocks.start;
         let share = count.div_ceil(cores * SHARES_PER_CORE);
         let next = AtomicU64::new(blocks.start);
-        let take_shares = |_| {
+        let take_shares = || {
             let (mut worker, mut busy) = (Worker::new(self), Duration::ZERO);
             loop {
                 let (first, started) = (next.fetch_add(share, Ordering::Relaxed), Instant::now());
@@ -140,10 +140,9 @@ impl Launch<'_> {
                 busy += started.elapsed();
             }
         };
-        match cores.min(count) {
-            1 => take_shares(0),
-            workers => (0..workers).into_par_iter().map(take_shares).sum(),
-        }
+        let (sender, outcomes) = mpsc::channel();
+        helpers::run(cores.min(count) - 1, &|| _ = sender.send(take_shares()));
+        outcomes.try_iter().sum()
     }
 }
 
