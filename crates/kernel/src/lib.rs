@@ -5,7 +5,13 @@
 #![no_std]
 #![cfg_attr(
     any(target_arch = "nvptx64", target_arch = "amdgpu"),
-    feature(const_eval_select, core_intrinsics, repr_simd, rustc_attrs),
+    feature(
+        const_eval_select,
+        const_type_name,
+        core_intrinsics,
+        repr_simd,
+        rustc_attrs
+    ),
     allow(internal_features)
 )]
 #![cfg_attr(

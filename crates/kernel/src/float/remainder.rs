@@ -1,6 +1,7 @@
 //! What the macros turn `%` into on a GPU. Everything is `const`, because `%` may stand in a constant.
 
-use core::intrinsics::{const_eval_select, type_name};
+use core::any::type_name;
+use core::intrinsics::const_eval_select;
 use core::mem::{ManuallyDrop, transmute_copy};
 
 use super::software::Software;
