@@ -4,6 +4,7 @@ mod commands;
 mod doctor;
 mod errors;
 mod fixture;
+mod images;
 mod inspect;
 mod install;
 mod intrinsic;

@@ -1,0 +1,18 @@
+//! The images of the programs that `scripts/test` builds.
+
+use std::env;
+
+use crate::fixture::images_in;
+use crate::tools;
+
+#[test]
+#[ignore = "scripts/test names the programs"]
+fn assemble_and_define_every_symbol() {
+    let Some(programs) = env::var_os("OFFLOAD_TEST_PROGRAMS") else {
+        return tools::skip("OFFLOAD_TEST_PROGRAMS names no programs");
+    };
+    for program in env::split_paths(&programs) {
+        println!("{}", program.display());
+        assert!(!images_in(&program).is_empty(), "it holds no image");
+    }
+}

@@ -1,0 +1,54 @@
+# What every step starts with. The steps share one target folder and the same build settings.
+set -euo pipefail
+shopt -s inherit_errexit
+cd "$(dirname "$0")/../.."
+
+tools=$(realpath --canonicalize-missing "${OFFLOAD_TEST_TOOLS:-target/test-tools}")
+target=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}")
+export OFFLOAD_TEST_TOOLS=$tools OFFLOAD_TEST_REQUIRE=1 RUST_SRC_PATH=$tools/rust-src
+export CARGO_TARGET_DIR=$target CARGO_PROFILE_DEV_DEBUG=line-tables-only
+
+gpus=sm_90,gfx90a,gfx942,gfx1100
+
+# Shows a command and runs it. A test that hangs must not hang the whole run.
+run() {
+    echo "+ ${*//"$PWD/"/}" >&2
+    timeout --foreground --verbose 30m "$@"
+}
+
+# Runs a cargo command, and fills `programs` with the executables that it built, by target name.
+declare -A programs
+build() {
+    local built name path
+    built=$(run "$@" --message-format=json-render-diagnostics |
+        jq --raw-output 'select(.executable) | "\(.target.name) \(.executable)"')
+    while read -r name path; do programs[$name]=$path; done <<<"$built"
+}
+
+# build_suites SUITE...: one binary for each, which serves every device and every LLVM.
+build_suites() {
+    build "${cargo_offload[@]}" test --no-run --gpu "$gpus" "${@/#/--test=}"
+}
+cargo_offload=(cargo offload)
+
+on_cpu() {
+    run env OFFLOAD_RT_DEVICE=cpu "$@"
+}
+
+# on_stand_in cuda|hsa LLVM_MAJOR PROGRAM...
+on_stand_in() {
+    OFFLOAD_RT_DEVICE=gpu run tests/stand-ins/run "$@"
+}
+
+# Every PTX image in these programs assembles, and no image has an undefined symbol.
+check_images() {
+    local IFS=:
+    OFFLOAD_TEST_PROGRAMS="$*" cargo test --workspace --quiet --test cli -- --ignored images::
+}
+
+# Switches to a toolchain that scripts/provide has fetched.
+use_rust() {
+    export PATH=$tools/rust-$1/bin:$PATH CARGO_TARGET_DIR=$target/rust-$1
+    unset RUST_SRC_PATH
+    run rustc --version
+}
