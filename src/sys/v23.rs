@@ -84,7 +84,8 @@ pub(super) const RELEASE: Release = Release {
     tables: &[Common::SYMBOLS, Since22::SYMBOLS, Functions::SYMBOLS],
     bind,
     selects_platforms: true,
-    max_cuda_shared_bytes: u32::MAX,
+    // The plugin refuses more than CUDA's default for a block, before it would ask for more.
+    max_cuda_shared_bytes: 48 * 1024,
 };
 
 /// Launches with up to this many parameters allocate nothing.
