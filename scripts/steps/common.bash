@@ -22,6 +22,7 @@ build() {
     local built name path
     built=$(run "$@" --message-format=json-render-diagnostics |
         jq --raw-output 'select(.executable) | "\(.target.name) \(.executable)"')
+    # shellcheck disable=SC2034 # The steps read it.
     while read -r name path; do programs[$name]=$path; done <<<"$built"
 }
 
