@@ -68,8 +68,8 @@ pub enum Error {
     },
 
     /// The program has no global variable of that name.
-    #[error("no global variable `{name}` in the program")]
-    NoSuchGlobal { name: String },
+    #[error("no global variable `{name}` in the program on {device}")]
+    NoSuchGlobal { device: String, name: String },
 
     /// A launch asks for more than the device or the kernel allows.
     #[error("cannot launch `{kernel}` with {requested} {what}: the limit on {device} is {limit}")]

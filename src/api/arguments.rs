@@ -18,7 +18,8 @@ use crate::transfer::Access;
 /// | `&T`, `&mut T` | the same, or a buffer or view for its first element |
 /// | `*const T`, `*mut T` | the same or a reference, for one `T`; or what a slice takes, for all its elements |
 ///
-/// Host data is uploaded for each launch, and copied back if it is mutable or atomic.
+/// Host data is uploaded for each launch, and copied back if it is mutable or atomic. A GPU changes a
+/// copy of host atomics: one that a host thread changes meanwhile too ends with the kernel's value.
 ///
 /// # Safety
 ///
@@ -52,7 +53,8 @@ pub unsafe trait Arguments<P> {
 
 /// An output whose old contents the kernel does not need, so that they are not uploaded.
 ///
-/// The kernel sees zeros, and an element that it does not write comes back as zero.
+/// The kernel sees zeros, and an element that it does not write comes back as zero. A launch with an
+/// empty grid leaves it as it is.
 #[derive(Debug)]
 pub struct Output<A>(pub A);
 

@@ -64,6 +64,8 @@ impl<T: Plain> Buffer<T, HostMemory> {
     }
 
     /// `len` zeros in managed memory, which the driver moves to whichever side touches it.
+    ///
+    /// Under WSL and on Jetson, CUDA ends a process that touches managed memory while any kernel runs.
     pub fn managed(device: &Device, len: usize) -> Result<Self> {
         let buffer = Self::allocate(device, MemoryKind::Managed, len)?;
         let part = buffer.view().part;

@@ -62,7 +62,7 @@ macro_rules! try_offload {
 }
 
 /// Sorts the fields into `[kernel] [args] [the rest]`. The rest become a struct's, so that the
-/// compiler reports one that is unknown or repeated.
+/// compiler reports one that is repeated.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __offload_fields {
@@ -78,12 +78,18 @@ macro_rules! __offload_fields {
     ($kernel:tt $args:tt [$($fields:tt)*] device = $device:expr $(, $($rest:tt)*)?) => {
         $crate::__offload_fields!($kernel $args [$($fields)* device: $crate::__private::DeviceChoice::from($device),] $($($rest)*)?)
     };
-    ($kernel:tt $args:tt [$($fields:tt)*] $field:ident = $value:expr $(, $($rest:tt)*)?) => {
-        $crate::__offload_fields!($kernel $args [$($fields)* $field: $value,] $($($rest)*)?)
+    ($kernel:tt $args:tt [$($fields:tt)*] workgroup_dim = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__offload_fields!($kernel $args [$($fields)* workgroup_dim: $value,] $($($rest)*)?)
+    };
+    ($kernel:tt $args:tt [$($fields:tt)*] thread_dim = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__offload_fields!($kernel $args [$($fields)* thread_dim: $value,] $($($rest)*)?)
+    };
+    ($kernel:tt $args:tt [$($fields:tt)*] dyn_cache = $value:expr $(, $($rest:tt)*)?) => {
+        $crate::__offload_fields!($kernel $args [$($fields)* dyn_cache: $value,] $($($rest)*)?)
     };
     ($($other:tt)*) => {
         ::core::compile_error!(
-            "expected `kernel = PATH, args = (..)`, and optionally `workgroup_dim`, `thread_dim`, `dyn_cache` and `device`"
+            "expected `kernel = PATH` and `args = (..)` once each, and optionally `workgroup_dim`, `thread_dim`, `dyn_cache` and `device`"
         )
     };
 }

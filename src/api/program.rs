@@ -196,17 +196,22 @@ impl<T: Pod> Global<T> {
 
 /// An argument of a kernel that was looked up by name: a [`Plain`] value, or a [`Buffer`],
 /// [`View`] or [`ViewMut`], which arrives as a pointer alone.
+///
+/// # Safety
+///
+/// Only this crate implements it: the operand must be borrowed for its access.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to a kernel that was looked up by name",
     note = "pass a number, a `#[derive(Plain)]` struct, `&buffer`, `&mut buffer` or a view; copy host data into a `Buffer` first"
 )]
-pub trait ForeignArgument {
+pub unsafe trait ForeignArgument {
     #[doc(hidden)]
     fn operand(&mut self) -> Operand<'_>;
 }
 
 #[diagnostic::do_not_recommend]
-impl<T: Plain> ForeignArgument for T {
+// SAFETY: a value is only read.
+unsafe impl<T: Plain> ForeignArgument for T {
     #[inline]
     fn operand(&mut self) -> Operand<'_> {
         Operand::value(self)
@@ -215,7 +220,8 @@ impl<T: Plain> ForeignArgument for T {
 
 macro_rules! foreign_memory {
     ($([$($generic:ident)?] $type:ty, $writes:literal;)*) => {$(
-        impl<T: Element, $($generic)?> ForeignArgument for $type {
+        // SAFETY: only exclusive borrows ask to write.
+        unsafe impl<T: Element, $($generic)?> ForeignArgument for $type {
             #[inline]
             fn operand(&mut self) -> Operand<'_> {
                 lend_view(self.view(), $writes)
@@ -230,7 +236,8 @@ foreign_memory! {
     [] ViewMut<'_, T>, true;
 }
 
-impl<T: Element> ForeignArgument for View<'_, T> {
+// SAFETY: it asks only to read.
+unsafe impl<T: Element> ForeignArgument for View<'_, T> {
     #[inline]
     fn operand(&mut self) -> Operand<'_> {
         lend_view(*self, false)
@@ -238,14 +245,19 @@ impl<T: Element> ForeignArgument for View<'_, T> {
 }
 
 /// A tuple of up to 32 [`ForeignArgument`]s.
-pub trait ForeignArguments {
+///
+/// # Safety
+///
+/// Only this crate implements it: the operands must be its elements'.
+pub unsafe trait ForeignArguments {
     #[doc(hidden)]
     fn operands(&mut self) -> impl AsRef<[Operand<'_>]>;
 }
 
 macro_rules! foreign_arguments {
     ($($index:tt $argument:ident $_param:ident)*) => {
-        impl<$($argument: ForeignArgument),*> ForeignArguments for ($($argument,)*) {
+        // SAFETY: each element gives its own operand.
+        unsafe impl<$($argument: ForeignArgument),*> ForeignArguments for ($($argument,)*) {
             #[inline]
             fn operands(&mut self) -> impl AsRef<[Operand<'_>]> {
                 [$(self.$index.operand()),*]

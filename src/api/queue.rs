@@ -18,12 +18,15 @@ use crate::transfer::Block;
 
 /// A fill starts from this many bytes of its value, and doubles them on the device.
 const SEED_BYTES: usize = 16 << 10;
+/// Fills that may be queued before one waits for the others, as each keeps pinned memory.
+const MAX_SEEDS: usize = 64;
 
 /// Work for one device that runs in order, while the host goes on.
 ///
 /// Queues may run at the same time as each other, except where they share a buffer. The CPU device
-/// does the work inside each call. On every device a kernel's panic shows at the next wait that
-/// covers it, whether for the queue, an event or a buffer.
+/// does the work inside each call. On every device a kernel's panic is reported by the first wait that
+/// covers it, whether for the queue, an event or a buffer. Later waits may succeed, though what the
+/// launch wrote stays unspecified.
 ///
 /// Dropping a queue waits for it. An error found then is returned by the next call on its device.
 ///
@@ -180,6 +183,9 @@ impl Queue {
         let mut seeds = lock(&self.seeds);
         seeds.retain(|(_, ticket)| !ticket.is_done());
         seeds.push((seed, stream.tail()));
+        if seeds.len() > MAX_SEEDS {
+            seeds[0].1.finish()?;
+        }
         result
     }
 

@@ -53,19 +53,26 @@ impl GpuSurvey {
     }
 
     /// Whether the machine has a GPU, usable or not. This does not open liboffload.
-    pub(crate) fn has_hardware() -> Result<bool> {
-        loader::check_override().map_err(load_error)?;
-        Ok(!loader::installed_gpus().is_empty()
-            || loader::drivers().is_ok_and(|drivers| drivers.have_gpus()))
+    pub(crate) fn has_hardware() -> bool {
+        !loader::installed_gpus().is_empty()
+            || loader::drivers().is_ok_and(|drivers| drivers.have_gpus())
+    }
+
+    /// Fails if the user named a library that cannot be used, although no GPU may need it.
+    pub(crate) fn check_override() -> Result<()> {
+        loader::check_override().map_err(load_error)
     }
 
     fn take() -> Result<Self, LoadError> {
+        let installed = loader::installed_gpus();
+        if !installed.is_empty() && std::env::var_os("T_NOPRE").is_none() {
+            loader::prepare_for_gpu();
+        }
         loader::check_override()?;
         let drivers = match loader::drivers() {
             Err(LoadError::UnsupportedSystem) => return Ok(Self::without_gpus(Vec::new())),
             drivers => drivers?,
         };
-        let installed = loader::installed_gpus();
         let expected = drivers
             .all()
             .iter()
@@ -158,6 +165,11 @@ impl Device {
 
     pub(crate) fn is_cpu(&self) -> bool {
         self.gpu.is_none()
+    }
+
+    /// How many GPUs there are, if this is one.
+    pub(super) fn gpu_count(&self) -> usize {
+        self.gpu.map_or(0, |gpu| gpu.runtime.gpus().len())
     }
 
     /// The architecture in the driver's words.

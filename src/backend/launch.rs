@@ -12,7 +12,6 @@ use {
 
 use super::{Backend, Function, Stream};
 use crate::error::Result;
-use crate::lock::lock;
 
 /// The shared memory that CUDA gives a block without being asked for more.
 const CUDA_DEFAULT_SHARED_BYTES: u32 = 48 << 10;
@@ -44,7 +43,7 @@ impl Stream {
     /// it uses, and its module, stay valid until the stream has passed it.
     #[inline]
     pub(crate) unsafe fn launch(
-        &self,
+        &'static self,
         function: &Function,
         geometry: Geometry,
         arguments: &[MaybeUninit<u8>],
@@ -54,8 +53,7 @@ impl Stream {
             &function.entry.params,
             shared_bytes_to_request(function, geometry),
         );
-        let _gate = lock(&self.faults.gate);
-        self.faults.note_launch(&function.label);
+        let _gate = self.begin_launch(&function.label);
         // SAFETY: the caller vouches for the kernel and its arguments.
         self.submit(|gpu, queue| unsafe {
             gpu.runtime.launch(
@@ -78,7 +76,7 @@ impl Stream {
     /// The slots fit the entry's parameters, and the geometry has room for its shared arrays.
     #[cfg(feature = "cpu")]
     pub(crate) unsafe fn run_on_cpu(
-        &self,
+        &'static self,
         entry: Entry,
         name: &dyn Display,
         geometry: Geometry,
@@ -90,9 +88,10 @@ impl Stream {
             shared_bytes,
         } = geometry;
         // SAFETY: the caller vouches for the slots.
-        if let Err(fault) = unsafe { cpu::run(entry, grid, block, shared_bytes as usize, slots) } {
+        let outcome = unsafe { cpu::run(entry, grid, block, shared_bytes as usize, slots) };
+        let _gate = outcome.err().map(|fault| {
             let kernel = name.to_string();
-            lock(&self.faults.gate).get_or_insert(match fault {
+            self.fail_next(match fault {
                 Fault::Panic {
                     file,
                     line,
@@ -114,8 +113,8 @@ impl Stream {
                         "no memory for the stacks of the threads of `{kernel}`: {error}"
                     ),
                 },
-            });
-        }
+            })
+        });
         self.submit(|_, _| unreachable!("the CPU device has no driver"))
     }
 }

@@ -94,17 +94,17 @@ impl Module {
             device: self.device,
             entry: entry.clone(),
             handle: handle.map_err(|error| self.device.explain(error))?,
-            label: Arc::new(Label {
-                name,
-                moved: self.moved.clone(),
-            }),
+            label: Arc::new(Label::new(name, self.moved.clone())),
         })
     }
 
     /// The device address and the size of a global variable.
     pub(crate) fn global(&self, name: &str) -> Result<(*mut u8, usize)> {
         self.device.check()?;
-        let missing = || Error::NoSuchGlobal { name: name.into() };
+        let missing = || Error::NoSuchGlobal {
+            device: self.device.label.clone(),
+            name: name.into(),
+        };
         let symbol = CString::new(name).map_err(|_| missing())?;
         // SAFETY: the program is loaded.
         let found = unsafe { self.gpu.runtime.global(self.program, &symbol) };

@@ -2,7 +2,7 @@
 
 use once_cell::sync::OnceCell;
 
-use super::{Device, GpuSurvey};
+use super::Device;
 use crate::error::Result;
 
 /// One `T` for each device, made on first use. Reading takes no lock.
@@ -43,10 +43,9 @@ impl<T> PerDevice<T> {
         let Some(index) = device.index else {
             return &self.cpu;
         };
-        let cells = self.gpus.get_or_init(|| {
-            let survey = GpuSurvey::get().expect("a GPU exists, so the survey succeeded");
-            survey.gpus.iter().map(|_| OnceCell::new()).collect()
-        });
+        let cells = self
+            .gpus
+            .get_or_init(|| (0..device.gpu_count()).map(|_| OnceCell::new()).collect());
         &cells[index]
     }
 }

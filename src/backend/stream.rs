@@ -171,10 +171,6 @@ impl Stream {
         // SAFETY: the trampoline gets the box of its own type.
         self.submit(|gpu, queue| unsafe { gpu.runtime.call_host(queue, trampoline::<F>, function) })
     }
-
-    pub(super) fn completed(&self) -> u64 {
-        self.completed.load(Ordering::Acquire)
-    }
 }
 
 impl Ticket {
@@ -186,7 +182,7 @@ impl Ticket {
     /// Whether the work is known to be done, without asking the driver.
     #[inline]
     pub(crate) fn is_done(self) -> bool {
-        self.stream.completed() >= self.number
+        self.stream.completed.load(Ordering::Acquire) >= self.number
     }
 
     pub(super) fn mark_done(self) {

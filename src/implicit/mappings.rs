@@ -6,7 +6,7 @@
 //! else happens first turns the note into counted holds on mirrors.
 
 use std::ops::Range;
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
 use super::abi::{Map, openmp_feature};
@@ -19,6 +19,8 @@ use crate::transfer::mirror::Mirrors;
 
 /// Oldest first. Not thread-local, since a mapping may be ended by another thread.
 static NOTES: Mutex<Vec<Note>> = Mutex::new(Vec::new());
+/// Held while notes become holds, when they are in neither place.
+static SETTLING: Mutex<()> = Mutex::new(());
 
 /// A begin call that holds no mirror yet.
 pub(super) struct Note {
@@ -52,12 +54,9 @@ impl Note {
         .file();
     }
 
-    /// # Safety
-    ///
-    /// The mapping has not been ended, so its memory is valid.
-    unsafe fn into_holds(self, device: impl Fn() -> Result<&'static Device>) -> Result<()> {
+    fn into_holds(self, device: &impl Fn() -> Result<&'static Device>) -> Result<()> {
         let spans: Vec<_> = spans(&self.maps).collect();
-        // SAFETY: the caller vouches for the memory, and the end call releases it.
+        // SAFETY: `begin`'s caller vouches for the memory until the end call, which releases it.
         unsafe {
             if let Some(launch) = self.launch
                 && launch.keep(&spans)?
@@ -96,14 +95,13 @@ fn refuse_sections(maps: &[Map]) -> Result<()> {
 /// # Safety
 ///
 /// The mapped memory stays valid until the mapping is ended.
-pub(super) unsafe fn begin(maps: Vec<Map>) -> Result<()> {
+pub(super) unsafe fn begin(maps: Vec<Map>) {
     Note {
         thread: thread::current().id(),
         maps,
         launch: None,
     }
     .file();
-    Ok(())
 }
 
 /// Takes this thread's latest note, if it is of these maps and `is_wanted`.
@@ -118,18 +116,20 @@ pub(super) fn take_for_launch(maps: &[Map]) -> Option<Note> {
     take_latest(maps, |note| note.launch.is_none())
 }
 
-/// Turns this thread's notes into holds on `device`, and any other's that `is_needed`.
-pub(super) fn settle(
-    device: impl Fn() -> Result<&'static Device>,
-    is_needed: impl Fn(&Range<usize>) -> bool,
+/// Turns this thread's notes into holds on `device`.
+pub(super) fn settle(device: impl Fn() -> Result<&'static Device>) -> Result<()> {
+    settle_own(&lock(&SETTLING), &device)
+}
+
+fn settle_own(
+    _turn: &MutexGuard<'_, ()>,
+    device: &impl Fn() -> Result<&'static Device>,
 ) -> Result<()> {
     let thread = thread::current().id();
-    let is_due =
-        |note: &mut Note| note.thread == thread || spans(&note.maps).any(|span| is_needed(&span));
-    let due: Vec<_> = lock(&NOTES).extract_if(.., is_due).collect();
-    // SAFETY: the mappings have not been ended, and `begin`'s caller vouches for them until then.
-    due.into_iter()
-        .try_for_each(|note| unsafe { note.into_holds(&device) })
+    let own: Vec<_> = lock(&NOTES)
+        .extract_if(.., |note| note.thread == thread)
+        .collect();
+    own.into_iter().try_for_each(|note| note.into_holds(device))
 }
 
 /// # Safety
@@ -143,13 +143,15 @@ pub(super) unsafe fn end(maps: &[Map], device: impl Fn() -> Result<&'static Devi
             .launch
             .map_or(Ok(()), |launch| unsafe { launch.finish(written(maps)) });
     }
-    let ended: Vec<_> = spans(maps).collect();
-    settle(&device, |_| false)?;
-    let begun_elsewhere: Vec<_> = ended
-        .iter()
-        .filter(|span| !Mirrors::lock().is_held(span))
-        .collect();
-    settle(&device, |span| begun_elsewhere.contains(&span))?;
+    let (ended, turn): (Vec<_>, _) = (spans(maps).collect(), lock(&SETTLING));
+    settle_own(&turn, &device)?;
+    // Another thread began these.
+    for span in ended.iter().filter(|span| !Mirrors::lock().is_held(span)) {
+        let oldest = lock(&NOTES)
+            .extract_if(.., |note| spans(&note.maps).any(|begun| begun == *span))
+            .next();
+        oldest.map_or(Ok(()), |note| note.into_holds(&device))?;
+    }
     Mirrors::lock().release(&ended, &written(maps).collect::<Vec<_>>())
 }
 
@@ -161,7 +163,7 @@ pub(super) unsafe fn update(
     device: impl Fn() -> Result<&'static Device>,
 ) -> Result<()> {
     refuse_sections(maps)?;
-    settle(device, |_| false)?;
+    settle(device)?;
     let mirrors = Mirrors::lock();
     for (map, span) in maps.iter().filter_map(|map| Some((map, map.span()?))) {
         let directions = [

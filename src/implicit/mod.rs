@@ -116,7 +116,8 @@ macro_rules! data_call {
 }
 
 data_call!(__tgt_target_data_begin_mapper, |maps, _device| {
-    mappings::begin(maps)
+    mappings::begin(maps);
+    Ok(())
 });
 data_call!(__tgt_target_data_end_mapper, |maps, device| mappings::end(
     &maps, device

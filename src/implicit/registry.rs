@@ -9,7 +9,7 @@ use super::abi::{Descriptor, OffloadEntry, between, openmp_feature};
 use crate::backend::{Device, Function, PerDevice};
 use crate::error::{Error, Result};
 use crate::launch::definition::KernelDef;
-use crate::launch::images::{self, ImageSet};
+use crate::launch::images::{self, Found, ImageSet};
 use crate::launch::select;
 use crate::lock::lock;
 
@@ -167,8 +167,9 @@ impl fmt::Display for Kernel {
 impl ForeignKernel {
     pub(super) fn function(&self, device: &'static Device) -> Result<&Function> {
         self.loaded.get_or_try_init(device, || {
-            let (function, image) =
-                images::load_kernel(device, &self.images, &self.name, self.name.clone())?;
+            let Found {
+                function, image, ..
+            } = images::load_kernel(device, &self.images, &self.name, self.name.clone())?;
             // liboffload would resize such a kernel's launch for OpenMP's own runtime.
             let marker = format!("{}_kernel_environment", self.name);
             if image

@@ -72,7 +72,7 @@ pub(super) unsafe fn launch(kernel: &'static Kernel, device: i64, args: &KernelA
                 let operands = &arguments::for_defined(def, &slots)?;
                 let code = named_device(device)?
                     .map_or_else(|| def.default_code(), |device| def.code_for(device))?;
-                mappings::settle(|| Ok(code.device()), |_| false)?;
+                mappings::settle(|| Ok(code.device()))?;
                 Call {
                     code,
                     shape,
@@ -90,7 +90,7 @@ pub(super) unsafe fn launch(kernel: &'static Kernel, device: i64, args: &KernelA
                     &slots,
                     args.version != 3,
                 )?;
-                mappings::settle(|| Ok(function.device), |_| false)?;
+                mappings::settle(|| Ok(function.device))?;
                 let code = Code::Foreign {
                     function,
                     fields: &fitted.fields,

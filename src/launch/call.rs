@@ -242,8 +242,9 @@ impl Call<'_> {
             Code::Gpu(def, function) => {
                 let mut packer =
                     Packer::new(&mut room, &function.entry.params, &function.entry.params)?;
-                packer.push_address(stream.panic_report()?);
-                packer.push_u64(function.label.tag());
+                let (report, tag) = stream.panic_signature(&function.label)?;
+                packer.push_address(report);
+                packer.push_u64(tag);
                 def.pack(&mut packer, self.operands, dynamic_bytes, locate);
                 (function, packer)
             }

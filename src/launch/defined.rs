@@ -3,13 +3,17 @@
 use std::iter;
 
 use offload_rt_kernel::cpu::Slot;
+use offload_rt_kernel::symbol::SIZES_SUFFIX;
 
 use super::definition::{KernelDef, ParamDef, Passing};
-use super::images::{self, ImageSet};
+use super::images::{self, Found, ImageSet};
 use super::pack::Packer;
 use super::{Code, Memory, Operand, select};
-use crate::backend::{ALIGN, Device, Function, PerDevice};
+use crate::backend::{ALIGN, Device, Function, MemoryKind, Module, PerDevice};
 use crate::error::{Error, Result};
+use crate::image::Param;
+use crate::trace::Direction;
+use crate::transfer::{Part, Uses};
 
 /// A larger value is cut into device parameters of this size, the most that AMD passes directly.
 const VALUE_PIECE: usize = 128;
@@ -71,33 +75,37 @@ impl KernelDef {
     }
 
     fn load(&self, device: &'static Device) -> Result<Function> {
-        let embedded = ImageSet::of_bundle((self.bundle)())?;
-        let (function, _) = images::load_kernel(
-            device,
-            &[embedded],
-            &self.symbol.to_string(),
-            self.to_string(),
-        )?;
+        let (embedded, symbol) = (
+            ImageSet::of_bundle((self.bundle)())?,
+            self.symbol.to_string(),
+        );
+        let Found {
+            function, module, ..
+        } = images::load_kernel(device, &[embedded], &symbol, self.to_string())?;
         let expected: Vec<_> = LEADING_PARAMS
             .into_iter()
             .chain(self.params.iter().flat_map(ParamDef::device_sizes))
             .collect();
-        let found: Vec<_> = function
-            .entry
-            .params
-            .iter()
-            .map(|param| param.size)
-            .collect();
-        let fits = |(expected, found): (&usize, &usize)| {
-            [*expected, expected.next_power_of_two()].contains(found)
+        let fits = |(size, param): (&usize, &Param)| {
+            [*size, size.next_power_of_two()].contains(&param.size)
         };
-        if expected.len() != found.len() || !iter::zip(&expected, &found).all(fits) {
-            let reason = format!(
-                "`{self}` has parameters of {found:?} bytes there, but of {expected:?} in this program; rebuild the image"
-            );
-            return Err(Error::BadImage { reason });
-        }
-        Ok(function)
+        let params = &function.entry.params;
+        let sizes = read_words(module, &format!("{symbol}{SIZES_SUFFIX}"))?;
+        let differing = iter::zip(self.params, sizes.iter().skip(1))
+            .find(|(param, size)| param.size as u64 != **size);
+        let reason = match differing {
+            Some((param, size)) => format!(
+                "the data of {param} in `{self}` takes {size} bytes on {}, but {} on the host; no `cfg` may change a parameter's type",
+                device.label, param.size
+            ),
+            None if expected.len() == params.len() && iter::zip(&expected, params).all(fits) => {
+                return Ok(function);
+            }
+            None => format!(
+                "`{self}` has other parameters there than in this program; rebuild the image"
+            ),
+        };
+        Err(Error::BadImage { reason })
     }
 
     /// The parameters that a launch passes.
@@ -213,6 +221,21 @@ impl KernelDef {
         };
         self.bind(operands, dynamic_bytes).map(slot).collect()
     }
+}
+
+fn read_words(module: &Module, global: &str) -> Result<Vec<u64>> {
+    let ((address, bytes), uses) = (module.global(global)?, Uses::default());
+    let mut words = vec![0; bytes.div_ceil(size_of::<u64>())];
+    let part = Part {
+        device: module.device,
+        kind: MemoryKind::Device,
+        uses: &uses,
+        address,
+        bytes,
+    };
+    // SAFETY: the vector is long enough, and nothing writes the variable.
+    unsafe { part.copy_host(Direction::Download, words.as_mut_ptr().cast())? };
+    Ok(words)
 }
 
 fn shared_offset(end: usize) -> usize {

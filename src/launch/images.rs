@@ -1,5 +1,6 @@
 //! The device code that a program carries, and finding a kernel in it.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -18,13 +19,11 @@ pub(crate) struct ImageSet(Vec<(Image<'static>, PerDevice<Module>)>);
 
 impl ImageSet {
     pub(crate) fn add(&mut self, bytes: &'static [u8]) -> Result<()> {
-        if !bytes.is_empty() {
-            self.0.extend(
-                image::read(bytes)?
-                    .into_iter()
-                    .map(|image| (image, PerDevice::new())),
-            );
-        }
+        self.0.extend(
+            image::read(bytes)?
+                .into_iter()
+                .map(|image| (image, PerDevice::new())),
+        );
         Ok(())
     }
 
@@ -40,7 +39,9 @@ impl ImageSet {
             return Ok(set);
         }
         let mut set = Self::default();
-        set.add(bundle)?;
+        if !bundle.is_empty() {
+            set.add(bundle)?;
+        }
         let set = Box::leak(Box::new(set));
         bundles.push((bundle, set));
         Ok(set)
@@ -67,12 +68,7 @@ impl ImageSet {
         File::open(path)?
             .take(image::MAX_BYTES as u64 + 1)
             .read_to_end(&mut bytes)?;
-        self.0.extend(
-            image::read(bytes.leak())?
-                .into_iter()
-                .map(|image| (image, PerDevice::new())),
-        );
-        Ok(())
+        Ok(self.add(bytes.leak())?)
     }
 }
 
@@ -87,17 +83,23 @@ pub(crate) fn best_for<'a, 'b>(
         .as_ref()
         .and_then(|needed| image::best_for(images.clone(), needed));
     best.ok_or_else(|| {
-        let mut available: Vec<_> = images
+        let available: BTreeSet<_> = images
             .map(|image| image.architecture().to_string())
             .collect();
-        available.sort();
-        available.dedup();
         Error::WrongArchitecture {
             device: device.label.clone(),
             needed: device.architecture_name().into(),
-            available,
+            available: available.into_iter().collect(),
         }
     })
+}
+
+/// A loaded kernel, and where it came from.
+pub(crate) struct Found {
+    pub function: Function,
+    pub module: &'static Module,
+    #[cfg_attr(not(feature = "implicit"), expect(dead_code))]
+    pub image: &'static Image<'static>,
 }
 
 /// Loads the kernel `symbol` on a GPU, from `OFFLOAD_RT_IMAGE` if it is there and else from `embedded`.
@@ -106,32 +108,42 @@ pub(crate) fn load_kernel(
     embedded: &[&'static ImageSet],
     symbol: &str,
     name: String,
-) -> Result<(Function, &'static Image<'static>)> {
+) -> Result<Found> {
     let extra = [ImageSet::from_environment()?];
     let entries =
         |sets: &[&'static ImageSet]| sets.iter().flat_map(|set| &set.0).collect::<Vec<_>>();
     let (extra, embedded) = (entries(&extra), entries(embedded));
     let all = || extra.iter().chain(&embedded).map(|(image, _)| image);
     let has_kernel = |image: &&Image<'_>| image.kernel(symbol).is_some();
-    if all().next().is_some() && !all().any(|image| has_kernel(&image)) {
-        let mut available: Vec<_> = all()
-            .flat_map(Image::kernels)
-            .map(|kernel| kernel.name.clone())
-            .collect();
-        available.sort();
-        available.dedup();
-        return Err(Error::NoSuchKernel { name, available });
-    }
     let best = best_for(
         device,
         extra.iter().map(|(image, _)| image).filter(has_kernel),
     )
-    .or_else(|_| best_for(device, all().filter(has_kernel)))?;
+    .or_else(|_| best_for(device, all().filter(has_kernel)))
+    .map_err(|wrong_architecture| {
+        let is_elsewhere =
+            all().any(|image| has_kernel(&image)) && best_for(device, all()).is_err();
+        if is_elsewhere || all().next().is_none() {
+            return wrong_architecture;
+        }
+        let names: BTreeSet<_> = all()
+            .flat_map(Image::kernels)
+            .map(|kernel| kernel.name.clone())
+            .collect();
+        Error::NoSuchKernel {
+            name: name.clone(),
+            available: names.into_iter().filter(|name| name != symbol).collect(),
+        }
+    })?;
     let (image, modules) = extra
         .iter()
         .chain(&embedded)
         .find(|(image, _)| ptr::eq(image, best))
         .expect("it is one of them");
     let module = modules.get_or_try_init(device, || Module::load(device, image))?;
-    Ok((module.function(symbol, name)?, image))
+    Ok(Found {
+        function: module.function(symbol, name)?,
+        module,
+        image,
+    })
 }

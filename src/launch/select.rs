@@ -137,11 +137,12 @@ fn select() -> Result<Selection> {
 
 /// A GPU that can run this program. Otherwise why not, unless the machine has none.
 fn best_gpu() -> Result<Result<&'static Device, Option<String>>> {
-    if !GpuSurvey::has_hardware()? {
-        return Ok(Err(None));
+    if !GpuSurvey::has_hardware() {
+        return GpuSurvey::check_override().map(|()| Err(None));
     }
     let images = carried_images()?;
     if images.is_empty() && defined_kernels().next().is_some() {
+        GpuSurvey::check_override()?;
         return Ok(Err(Some(
             "this program has no device code; build it with `cargo offload`".into(),
         )));

@@ -17,7 +17,7 @@ mod runtime;
 mod search;
 mod version;
 
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, TryLockError};
 
 pub(crate) use crate::sys::types::{ProgramHandle, QueueHandle};
 pub(crate) use driver::drivers;
@@ -32,6 +32,14 @@ pub(crate) use runtime::{AllocKind, EventHandle, Gpu, KernelHandle, Runtime};
 pub(crate) fn runtime() -> Result<&'static Runtime, LoadError> {
     static RUNTIME: OnceLock<Result<Runtime, LoadError>> = OnceLock::new();
     once(&RUNTIME, || Runtime::start(library()?))
+}
+
+/// Starts the drivers and maps liboffload at the same time, as each takes many milliseconds.
+pub(crate) fn prepare_for_gpu() {
+    os::watch_for_fork();
+    search::open_in_background();
+    // Both keep their results for whoever asks next. The second also outlasts the thread's work.
+    let _ = (drivers(), library());
 }
 
 /// Fails if the user named a library that cannot be used, even where no GPU needs it.
@@ -62,5 +70,14 @@ fn once<T>(
 /// Held for every `ol*` call: liboffload locks neither its error tables nor its list of images.
 fn lock() -> MutexGuard<'static, ()> {
     static LOCK: Mutex<()> = Mutex::new(());
-    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+    // Most calls take a few microseconds, and waking a sleeper takes ten times that.
+    const TRIES: u32 = 200;
+    for _ in 0..TRIES {
+        match LOCK.try_lock() {
+            Err(TryLockError::WouldBlock) => std::thread::yield_now(),
+            Err(TryLockError::Poisoned(poisoned)) => return poisoned.into_inner(),
+            Ok(guard) => return guard,
+        }
+    }
+    crate::lock::lock(&LOCK)
 }

@@ -64,7 +64,15 @@ pub(crate) fn check() -> Result<()> {
 }
 
 impl Trace {
+    /// A forked child inherits the trace, but it stays the parent's.
+    fn is_ours(&self) -> bool {
+        self.process == std::process::id()
+    }
+
     pub(crate) fn record(&self, span: &Span<'_>) {
+        if !self.is_ours() {
+            return;
+        }
         match &mut *lock(&self.sink) {
             Some(Sink::Summary(summary)) => summary.record(span),
             Some(Sink::Timeline(timeline)) => timeline.record(span),
@@ -107,8 +115,7 @@ fn finish_at_exit() {
 }
 
 extern "C" fn finish() {
-    // A forked child inherits the handler, but the trace is its parent's.
-    let Some(trace) = active().filter(|trace| trace.process == std::process::id()) else {
+    let Some(trace) = active().filter(|trace| trace.is_ours()) else {
         return;
     };
     match lock(&trace.sink).take() {

@@ -71,13 +71,19 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        // Should this fail, the device is lost and the block stays allocated.
-        if self.device.check_alive().is_ok() && self.uses.finish().is_ok() {
-            self.block
-                .iter()
-                .filter(|block| block.kind == MemoryKind::Pinned)
-                .for_each(lane::forget_pinned);
+        if self
+            .device
+            .check_alive()
+            .and_then(|()| self.uses.finish())
+            .is_err()
+        {
+            // Nobody can tell whether work still uses the memory.
+            std::mem::forget(self.block.take());
         }
+        self.block
+            .iter()
+            .filter(|block| block.kind == MemoryKind::Pinned)
+            .for_each(lane::forget_pinned);
     }
 }
 
@@ -121,6 +127,7 @@ impl Part<'_> {
             if !self.device.is_cpu() {
                 return self.copy_host(Direction::Download, host);
             }
+            self.device.check()?;
             self.uses.wait(false)?;
             atomics::copy(self.address, host, self.bytes, width);
         }

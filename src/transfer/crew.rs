@@ -67,7 +67,7 @@ impl Job {
         let next = |taken| (taken < self.released.load(Ordering::Acquire)).then_some(taken + 1);
         let Ok(index) = self
             .taken
-            .fetch_update(Ordering::AcqRel, Ordering::Acquire, next)
+            .try_update(Ordering::AcqRel, Ordering::Acquire, next)
         else {
             return false;
         };

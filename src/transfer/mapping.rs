@@ -12,53 +12,17 @@
 
 use std::ptr;
 
+use super::Block;
 use super::lane::{Copy, Lane, copy_pinned, traced};
-use super::mirror::{Mirrors, Replica};
+use super::mirror::Mirrors;
 use super::ranges::{Span, contains, merged};
-use super::{Block, atomics};
+use super::region::{HostData, Place, Region};
 use crate::backend::{ALIGN, Device, MemoryKind, Stream};
 use crate::error::Result;
 use crate::trace::{self, Direction};
 
 /// Regions are packed until they add up to this.
 const PACKED_BYTES: usize = 512 << 10;
-
-/// What a kernel does with an argument's memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Access {
-    Read,
-    Write,
-    /// It writes without reading the old contents, and sees zeros.
-    Overwrite,
-    /// It changes atomics of this many bytes, which other threads of the host may hold too.
-    Atomic(usize),
-}
-
-/// An argument in host memory.
-#[derive(Clone)]
-pub(crate) struct HostData {
-    /// Addresses whose provenance is exposed.
-    pub span: Span,
-    pub access: Access,
-}
-
-struct Region {
-    span: Span,
-    /// The host's side of every copy: the memory itself, or a snapshot of its atomics.
-    host: *mut u8,
-    atomics: Option<(Vec<u64>, usize)>,
-    is_overwritten: bool,
-    /// The distance from an aligned address at which the region starts on the device.
-    skew: usize,
-    place: Place,
-}
-
-enum Place {
-    Host,
-    Mirrored(Replica),
-    Packed { offset: usize },
-    Own(Block),
-}
 
 /// The pinned memory that holds the small regions, and its copy unless the kernel works in place.
 struct Pack {
@@ -156,6 +120,20 @@ impl Mapping {
         }
     }
 
+    /// Whether the kernel uses the region in pinned host memory.
+    fn is_in_place(&self, region: &Region) -> bool {
+        matches!(
+            (&region.place, &self.pack),
+            (
+                Place::Packed { .. },
+                Some(Pack {
+                    on_device: None,
+                    ..
+                })
+            )
+        )
+    }
+
     unsafe fn find_mirrors(&mut self) -> Result<()> {
         let Some(mut mirrors) = Mirrors::lock_if_any() else {
             return Ok(());
@@ -176,11 +154,14 @@ impl Mapping {
             region.place = mirrors
                 .replica(&region.span)
                 .map_or(Place::Host, Place::Mirrored);
+            if region.is_written {
+                mirrors.expect_write(&region.span);
+            }
         }
         Ok(())
     }
 
-    fn place_on_gpu(&mut self, in_place_bytes: Span) -> Result<()> {
+    unsafe fn place_on_gpu(&mut self, in_place_bytes: Span) -> Result<()> {
         let (device, mut packed) = (self.stream().device, 0);
         for region in self
             .regions
@@ -195,7 +176,8 @@ impl Mapping {
             } else {
                 Place::Own(Block::new(device, MemoryKind::Device, bytes)?)
             };
-            region.snapshot_atomics();
+            // SAFETY: the caller vouches for the data.
+            unsafe { region.snapshot_atomics() };
         }
         if packed > 0 {
             let pinned = Block::new(device, MemoryKind::Pinned, packed)?;
@@ -282,19 +264,10 @@ impl Mapping {
 
     unsafe fn zero(&self, region: &Region) -> Result<()> {
         let (address, bytes) = (self.device_address(region), region.span.len());
-        let is_in_place = matches!(
-            (&region.place, &self.pack),
-            (
-                Place::Packed { .. },
-                Some(Pack {
-                    on_device: None,
-                    ..
-                })
-            )
-        );
+
         // SAFETY: the region's place is the launch's to write.
         unsafe {
-            if !is_in_place {
+            if !self.is_in_place(region) {
                 return self.stream().zero(address, bytes);
             }
             address.write_bytes(0, bytes);
@@ -304,9 +277,7 @@ impl Mapping {
 
     /// The regions that this launch sent to the device.
     pub(crate) fn uploads(&self) -> impl Iterator<Item = &Span> {
-        let is_sent = |region: &&Region| {
-            !region.is_overwritten && matches!(region.place, Place::Packed { .. } | Place::Own(_))
-        };
+        let is_sent = |region: &&Region| region.is_moved() && !region.is_overwritten;
         self.regions
             .iter()
             .filter(is_sent)
@@ -330,7 +301,7 @@ impl Mapping {
                 .iter()
                 .for_each(|copy| copy.on_host(Direction::Download));
             self.regions
-                .iter()
+                .iter_mut()
                 .for_each(|region| region.store_atomics());
         }
         let held = std::mem::take(&mut self.held.0);
@@ -357,11 +328,7 @@ impl Mapping {
             // SAFETY: the caller vouches for the spans.
             unsafe { mirrors.hold(stream.device, span.clone())? };
         }
-        for region in self
-            .regions
-            .iter()
-            .filter(|region| matches!(region.place, Place::Packed { .. } | Place::Own(_)))
-        {
+        for region in self.regions.iter().filter(|region| region.is_moved()) {
             let to = mirrors
                 .replica(&region.span)
                 .expect("a GPU's holds have a replica")
@@ -369,63 +336,12 @@ impl Mapping {
             let (from, bytes) = (self.device_address(region), region.span.len());
             // SAFETY: both sides cover the region, and live until the wait below.
             unsafe {
-                match (&region.place, &self.pack) {
-                    (
-                        Place::Packed { .. },
-                        Some(Pack {
-                            on_device: None, ..
-                        }),
-                    ) => stream.copy_host(Direction::Upload, from, to, bytes)?,
-                    _ => stream.copy_device(from, stream.device, to, bytes)?,
+                match self.is_in_place(region) {
+                    true => stream.copy_host(Direction::Upload, from, to, bytes)?,
+                    false => stream.copy_device(from, stream.device, to, bytes)?,
                 }
             }
         }
         stream.tail().wait()
-    }
-}
-
-impl Region {
-    fn new(span: Span, data: &[HostData]) -> Self {
-        let members = || {
-            data.iter()
-                .filter(|datum| !datum.span.is_empty() && contains(&span, &datum.span))
-        };
-        let width = members().find_map(|datum| match datum.access {
-            Access::Atomic(width) => Some(width),
-            _ => None,
-        });
-        Self {
-            host: ptr::with_exposed_provenance_mut(span.start),
-            atomics: width.map(|width| (Vec::new(), width)),
-            is_overwritten: members().all(|datum| datum.access == Access::Overwrite),
-            // An argument that starts inside another may need more alignment than the region's start has.
-            skew: if members().all(|datum| datum.span.start == span.start) {
-                0
-            } else {
-                span.start % ALIGN
-            },
-            place: Place::Host,
-            span,
-        }
-    }
-
-    fn snapshot_atomics(&mut self) {
-        if let Some((snapshot, width)) = &mut self.atomics {
-            // SAFETY: the mapping's maker vouches for the atomics.
-            *snapshot = unsafe { atomics::snapshot(self.host, self.span.len(), *width) };
-            self.host = snapshot.as_mut_ptr().cast();
-        }
-    }
-
-    unsafe fn store_atomics(&self) {
-        if let Some((_, width)) = self
-            .atomics
-            .as_ref()
-            .filter(|(snapshot, _)| !snapshot.is_empty())
-        {
-            let atomics = ptr::with_exposed_provenance_mut(self.span.start);
-            // SAFETY: as in `snapshot_atomics`.
-            unsafe { atomics::copy(self.host, atomics, self.span.len(), *width) };
-        }
     }
 }

@@ -40,10 +40,16 @@ pub(crate) struct Replica {
 }
 
 impl Replica {
-    fn new(device: &'static Device, span: Span) -> Result<Self> {
+    /// Every address keeps its offset from an aligned one, so what was aligned stays so.
+    fn new(device: &'static Device, span: &Span) -> Result<Self> {
+        let host_start = span.start & !(ALIGN - 1);
         Ok(Self {
-            block: Arc::new(Block::new(device, MemoryKind::Device, span.len())?),
-            host_start: span.start,
+            block: Arc::new(Block::new(
+                device,
+                MemoryKind::Device,
+                span.end - host_start,
+            )?),
+            host_start,
         })
     }
 
@@ -89,14 +95,7 @@ impl Mirror {
             .as_ref()
             .map_or(device.is_cpu(), |replica| replica.block.device == device);
         if !is_there {
-            // A resident's elements need no more alignment than a block has. Other ranges may
-            // start in the middle of a type, and keep their offset.
-            let start = if self.is_resident {
-                span.start
-            } else {
-                span.start & !(ALIGN - 1)
-            };
-            let replica = Replica::new(device, start..span.end)?;
+            let replica = Replica::new(device, span)?;
             match self.replica.as_ref().filter(|_| !self.is_stale) {
                 Some(old) => old.copy_into(&replica, &self.holds)?,
                 None => self.is_stale = true,
@@ -108,6 +107,12 @@ impl Mirror {
         }
         self.is_stale = false;
         Ok(())
+    }
+
+    fn download(&self, span: &Span) -> Result<()> {
+        self.current_replica().map_or(Ok(()), |replica| {
+            replica.transfer(Direction::Download, [span.clone()])
+        })
     }
 
     fn current_replica(&self) -> Option<&Replica> {
@@ -186,7 +191,7 @@ impl Mirrors {
         });
         let mut grown = Mirror::default();
         if parts.iter().any(|(_, mirror)| mirror.replica.is_some()) {
-            let replica = Replica::new(device, whole.start & !(ALIGN - 1)..whole.end)?;
+            let replica = Replica::new(device, &whole)?;
             for (_, mirror) in &parts {
                 match mirror.current_replica() {
                     Some(old) => old.copy_into(&replica, &mirror.holds)?,
@@ -203,6 +208,13 @@ impl Mirrors {
             .collect();
         self.0.insert(whole, grown);
         Ok(())
+    }
+
+    /// Notes that a kernel is about to write a held span, in case its launch then fails.
+    pub(super) fn expect_write(&mut self, span: &Span) {
+        if let Some((_, mirror)) = self.0.containing(span) {
+            mirror.is_ahead = mirror.replica.is_some();
+        }
     }
 
     /// Where a held span lies, unless that is the host's own memory.
@@ -231,10 +243,11 @@ impl Mirrors {
             .iter()
             .try_for_each(|span| match self.0.containing(span) {
                 Some((_, mirror)) if mirror.holds.iter().any(|hold| contains(hold, span)) => {
-                    mirror.is_ahead = true;
+                    mirror.is_ahead = mirror.replica.is_some();
                     Ok(())
                 }
-                _ => self.download_from_any(span),
+                Some((_, mirror)) => mirror.download(span),
+                None => Ok(()),
             });
         for span in spans {
             if let Some((whole, _)) = self
@@ -246,16 +259,6 @@ impl Mirrors {
             }
         }
         result
-    }
-
-    fn download_from_any(&mut self, span: &Span) -> Result<()> {
-        let replica = self
-            .0
-            .containing(span)
-            .and_then(|(_, mirror)| mirror.current_replica());
-        replica.map_or(Ok(()), |replica| {
-            replica.transfer(Direction::Download, [span.clone()])
-        })
     }
 
     /// Copies what is held of `span` now. The rest has no copy to update.
@@ -301,17 +304,12 @@ impl Mirrors {
 
     /// Brings a resident's storage up to date with what kernels wrote.
     pub(crate) fn fetch(&mut self, span: &Span) -> Result<()> {
-        if let Some((_, mirror)) = self
-            .0
-            .containing(span)
-            .filter(|(_, mirror)| mirror.is_ahead)
-        {
-            mirror.current_replica().map_or(Ok(()), |replica| {
-                replica.transfer(Direction::Download, [span.clone()])
-            })?;
-            mirror.is_ahead = false;
+        match self.0.containing(span) {
+            Some((_, mirror)) if mirror.is_ahead => {
+                mirror.download(span).map(|()| mirror.is_ahead = false)
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     /// Stops mirroring a resident's storage, and gives its device memory.

@@ -10,11 +10,13 @@ mod mapping;
 pub(crate) mod mirror;
 mod pool;
 mod ranges;
+mod region;
 mod staging;
 mod uses;
 
 pub(crate) use allocation::{Allocation, Part};
 pub(crate) use lane::Lane;
-pub(crate) use mapping::{Access, HostData, Mapping};
+pub(crate) use mapping::Mapping;
 pub(crate) use pool::{Block, trim};
+pub(crate) use region::{Access, HostData};
 pub(crate) use uses::Uses;

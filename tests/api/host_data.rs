@@ -146,6 +146,24 @@ fn threads_that_share_host_atomics_lose_no_update() {
 }
 
 #[test]
+fn host_atomics_that_the_kernel_leaves_alone_keep_the_hosts_updates() {
+    device();
+    let both = [const { AtomicU32::new(0) }; 2];
+    let mut updates = 0;
+    thread::scope(|scope| {
+        let launches = scope.spawn(|| {
+            (0..20).for_each(|_| offload! { kernel = gpu::count_first, args = (&both,) })
+        });
+        while !launches.is_finished() {
+            both[1].fetch_add(1, Ordering::Relaxed);
+            updates += 1;
+            thread::yield_now();
+        }
+    });
+    assert_eq!(both.map(AtomicU32::into_inner), [20, updates]);
+}
+
+#[test]
 fn an_output_starts_as_zeros() -> Result<()> {
     let is_right = |out: &[u32]| {
         out.iter()
@@ -203,5 +221,17 @@ fn a_device_number_that_does_not_exist_is_an_error() {
             matches!(&error, Error::NoDevice { request, .. } if request.contains(&number.to_string())),
             "{error}"
         );
+    }
+}
+
+#[test]
+fn a_type_that_differs_on_the_gpu_is_refused() {
+    let mut out = [[0; gpu::WIDTH]];
+    match queue().launch::<gpu::wider_on_a_gpu>(Shape::covering(1), (&mut out,)) {
+        Ok(()) => assert_eq!((device(), out), (Device::cpu().unwrap(), [[1, 1]])),
+        Err(error) => assert!(
+            error.to_string().contains("takes 64 bytes on GPU"),
+            "{error}"
+        ),
     }
 }

@@ -109,6 +109,7 @@ fn globals_are_read_and_written_by_name() -> Result<()> {
     assert_eq!(
         program.global::<u8>("absent").unwrap_err(),
         Error::NoSuchGlobal {
+            device: device.to_string(),
             name: "absent".into()
         }
     );

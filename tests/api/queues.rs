@@ -172,3 +172,27 @@ fn an_error_in_a_drop_comes_out_of_the_next_call() {
     });
     child.alike().run();
 }
+
+#[test]
+fn a_panic_is_not_used_up_by_a_wait_for_earlier_work() -> Result<()> {
+    let (queue, x, short) = (queue(), upload(1), Buffer::zeroed(&device(), 1)?);
+    let [mut sound, mut first, mut second] = [2, 3, 4].map(upload);
+    add(&queue, &x, &mut sound)?;
+    add(&queue, &short, &mut first)?;
+    add(&queue, &short, &mut second)?;
+    assert_sums(&sound.to_vec()?, &pattern(LEN, 1), &pattern(LEN, 2));
+    assert!(first.to_vec().is_err() && second.to_vec().is_err());
+    queue.wait()
+}
+
+#[test]
+fn a_panic_upstream_survives_later_waits_for_that_queue() -> Result<()> {
+    let (first, second, short) = (queue(), queue(), Buffer::zeroed(&device(), 1)?);
+    let [mut a, mut b, mut c, mut d] = [1, 2, 3, 4].map(upload);
+    add(&first, &short, &mut a)?;
+    add(&second, &a, &mut b)?;
+    first.zero(&mut c)?;
+    add(&second, &c, &mut d)?;
+    assert!(matches!(b.to_vec(), Err(Error::KernelPanic { .. })));
+    Ok(())
+}

@@ -86,13 +86,11 @@ fn the_argument_block_is_as_the_code_object_says() {
         ];
         // The offsets are the stand-in's own reading of the metadata.
         assert_eq!(launch.parameters.len(), values.len());
-        let mut expected = Vec::new();
-        for ((offset, size), value) in launch.parameters.iter().zip(values) {
-            expected.resize(*offset, 0);
-            expected.extend(value);
-            expected.resize(offset + size, 0);
+        for (index, value) in values.into_iter().enumerate() {
+            let mut padded = value.to_vec();
+            padded.resize(value.len().next_power_of_two(), 0);
+            assert_eq!(launch.parameter(index), padded, "parameter {index}");
         }
-        assert_eq!(launch.arguments[..expected.len()], expected);
         assert_eq!((launch.grid, launch.block), ([3, 2, 1], [8, 1, 4]));
     });
     for llvm in llvm().into_iter().flat_map(|_| tools::llvms()) {

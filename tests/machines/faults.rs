@@ -19,6 +19,15 @@ const LENGTHS: [usize; 2] = [100, 140_000];
 
 /// liboffload's AMD plugin aborts when one of these fails, from a callback that has no caller.
 const FATAL_IN_THE_PLUGIN: [&str; 1] = ["hsa_amd_memory_fill"];
+/// liboffload loses the memory that it was allocating or freeing when one of these fails.
+const LEAKS_IN_THE_PLUGIN: [&str; 4] = [
+    "cuMemFree_v2",
+    "hsa_amd_memory_pool_free",
+    "hsa_amd_agent_memory_pool_get_info",
+    "hsa_amd_agents_allow_access",
+];
+/// These come first in the making of a stream, whose failure leaves a null one in liboffload's pool.
+const MAKE_STREAMS: [&str; 2] = ["cuCtxSetCurrent", "cuStreamCreate"];
 
 fn through_the_macro(_: Device) -> Result<()> {
     LENGTHS.into_iter().try_for_each(|len| {
@@ -111,11 +120,21 @@ fn check_recovery(
     if matches!(errors.last(), Some(Error::DeviceLost { .. })) {
         return assert_eq!(door(device).as_ref().err(), errors.last());
     }
-    door(device).and_then(|()| device.trim()).unwrap();
-    // Each stream keeps a few bytes for panics. What a failed free leaves is the driver's.
+    if let Err(error) = door(device).and_then(|()| device.trim()) {
+        return assert!(
+            MAKE_STREAMS.contains(&function)
+                && error.to_string().contains("invalid resource handle"),
+            "{error}"
+        );
+    }
+    // Each stream keeps a few bytes for panics.
     let left = driver.report().device.bytes;
+    let is_freeing = function == "cuCtxSetCurrent"
+        && errors
+            .iter()
+            .any(|error| error.to_string().contains("olMemFree"));
     assert!(
-        left < 1024 || function.to_lowercase().contains("free"),
+        left < 256 || is_freeing || LEAKS_IN_THE_PLUGIN.contains(&function),
         "{left} bytes leaked"
     );
 }

@@ -2,6 +2,10 @@
 
 use core::fmt::{self, Write};
 
+/// After a kernel's symbol, names an array of `u64`: the number of its declared parameters, then the size of each
+/// one's value, element or shared array.
+pub const SIZES_SUFFIX: &str = "_sizes";
+
 /// What makes a kernel unique in a program. Displays as its symbol, such as `saxpy_gpu_saxpy_5c1f0e2ab37d9c44`.
 ///
 /// The symbol is legal in PTX whatever the parts hold, and ends in a hash of all three.

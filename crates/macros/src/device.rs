@@ -1,6 +1,6 @@
 //! A kernel's entry points on a GPU.
 
-use offload_rt_kernel::symbol::Symbol;
+use offload_rt_kernel::symbol::{SIZES_SUFFIX, Symbol};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Result;
@@ -56,12 +56,24 @@ fn entry(kernel: &Kernel, instance: &Instance, module_path: &str) -> TokenStream
     let function = &kernel.function.sig.ident;
     let (params, arguments): (Vec<_>, Vec<_>) = kernel.params.iter().enumerate().map(lower).unzip();
     let layout_checks = kernel.params.iter().filter_map(layout_check);
+    let (sizes_symbol, count) = (format!("{symbol}{SIZES_SUFFIX}"), kernel.params.len());
+    let sizes = kernel
+        .params
+        .iter()
+        .map(|Param { form, element, .. }| match form {
+            Form::Shared { len } => quote!(::core::mem::size_of::<[#element; #len]>()),
+            _ => quote!(::core::mem::size_of::<#element>()),
+        });
     quote! {
         #[allow(unused_braces)]
         const _: () = {
             use ::offload_rt::__private as __rt;
             #bindings
             #(#layout_checks)*
+
+            // The runtime compares these with the host's, which a `cfg` could have made differ.
+            #[unsafe(export_name = #sizes_symbol)]
+            static __SIZES: [usize; 1 + #count] = [#count, #(#sizes),*];
 
             #[unsafe(export_name = #symbol)]
             #[allow(improper_ctypes_definitions, improper_gpu_kernel_arg, unknown_lints)]

@@ -55,5 +55,13 @@ fn kernels(module: &Module, budget: &Budget) -> Result<Vec<KernelEntry>> {
             ..kernel.clone()
         })
     };
-    module.kernels.iter().map(complete).collect()
+    // `cargo offload` adds an entry that only limits the registers of the panic handler.
+    let is_launchable =
+        |(_, kernel): &&(usize, KernelEntry)| !kernel.name.starts_with("__offload_rt_");
+    module
+        .kernels
+        .iter()
+        .filter(is_launchable)
+        .map(complete)
+        .collect()
 }

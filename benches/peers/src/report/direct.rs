@@ -29,6 +29,9 @@ mod gpu {
     }
 
     #[offload_kernel]
+    pub fn nothing(_x: &[f32], _y: Disjoint<f32>) {}
+
+    #[offload_kernel]
     pub fn churn(steps: u64, state: Disjoint<u64>) {
         for (_, state) in state {
             for _ in 0..steps {
@@ -95,7 +98,33 @@ impl Direct {
         })
     }
 
-    pub fn launch_rows(&self) -> Result<[Row; 2]> {
+    pub fn launch_rows(&self) -> Result<[Row; 3]> {
+        let [enqueue, round_trip] = self.launches("nothing", 0.0, |x, y| {
+            self.queue.launch::<gpu::nothing>(SHAPE, (x, y))
+        })?;
+        let [_, with_work] = self.launches("accumulate", 1.0, |x, y| {
+            self.queue.launch::<gpu::accumulate>(SHAPE, (x, y))
+        })?;
+        let row = |work, [ours, raw, cudarc]: [f64; 3], target| Row {
+            work,
+            ours,
+            peers: vec![("raw liboffload".into(), raw), ("cudarc".into(), cudarc)],
+            target,
+        };
+        Ok([
+            row("direct API: enqueue an empty kernel", enqueue, 1.0 / 1.1),
+            row("direct API: launch it and wait", round_trip, 2.5),
+            row("direct API: the same, adding 32 numbers", with_work, 1.0),
+        ])
+    }
+
+    /// Each side's seconds to enqueue a kernel that adds `step` to `y`, and to wait for it too.
+    fn launches(
+        &self,
+        kernel: &str,
+        step: f32,
+        launch: impl Fn(&Buffer<f32>, &mut Buffer<f32>) -> offload_rt::Result<()>,
+    ) -> Result<[[f64; 3]; 2]> {
         let (x, mut y) = (
             Buffer::from_slice(&self.device, &[1.0_f32; LEN])?,
             Buffer::<f32>::zeroed(&self.device, LEN)?,
@@ -112,14 +141,10 @@ impl Direct {
             .iter()
             .map(|kernel| kernel.name.as_str());
         let name = names
-            .find(|name| name.contains("accumulate"))
+            .find(|name| name.contains(kernel))
             .context("no kernel")?;
         let ours = Side {
-            launch: Box::new(|| {
-                self.queue
-                    .launch::<gpu::accumulate>(SHAPE, (&x, &mut y))
-                    .unwrap()
-            }),
+            launch: Box::new(|| launch(&x, &mut y).unwrap()),
             wait: Box::new(|| self.queue.wait().unwrap()),
         };
         let mut sides = [
@@ -136,19 +161,10 @@ impl Direct {
         });
         drop(sides);
         ensure!(
-            y.to_vec()? == [(3 * ROUNDS * (BURST + 1)) as f32; LEN],
+            y.to_vec()? == [step * (3 * ROUNDS * (BURST + 1)) as f32; LEN],
             "some launches did not run"
         );
-        let row = |work, [ours, raw, cudarc]: [f64; 3], target| Row {
-            work,
-            ours,
-            peers: vec![("raw liboffload".into(), raw), ("cudarc".into(), cudarc)],
-            target,
-        };
-        Ok([
-            row("direct API: enqueue a launch", enqueue, 1.0 / 1.1),
-            row("direct API: launch and wait", round_trip, 2.5),
-        ])
+        Ok([enqueue, round_trip])
     }
 
     /// `olLaunchKernel` and `olSyncQueue`.

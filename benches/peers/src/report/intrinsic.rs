@@ -21,7 +21,7 @@ const ROWS: [(&str, &str, f64); 7] = [
     ("threads", "8 threads of 1 KiB calls, each call", 3.0),
 ];
 
-const STARTS: usize = 7;
+const STARTS: usize = 15;
 
 pub struct Workloads<'a> {
     ours: PathBuf,
@@ -36,7 +36,7 @@ impl<'a> Workloads<'a> {
             ["workloads", "workloads-libomptarget"].map(|name| program.with_file_name(name));
         let scratch = tempfile::tempdir()?;
         // libomptarget takes only a cubin, and passes a hidden pointer first.
-        let add_hidden = |line: &str| match line.contains(".entry ") {
+        let add_hidden = |line: &str| match line.starts_with(".visible .entry ") {
             true => format!("{line}\n.param .u64 hidden,\n"),
             false => format!("{line}\n"),
         };

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use offload_rt::image::Vendor;
 use offload_rt_kernel::DEVICE_FEATURES;
 
-use super::{CompileError, Compiled, Job, Recipe, Source, Support, Target};
+use super::{CompileError, Compiled, Job, Recipe, Source, Support, Target, registers};
 use crate::dep_info::DepInfo;
 use crate::process::{capture, forget_package};
 
@@ -58,9 +58,14 @@ impl<'a> Compiler<'a> {
             .join(&self.job.recipe.crate_name)
             .with_extension(extension);
         let ir = fs::read_to_string(output.with_extension("ll")).unwrap_or_default();
+        let mut bytes =
+            fs::read(&output).with_context(|| format!("rustc wrote no {}", output.display()))?;
+        let entry = str::from_utf8(&bytes)
+            .ok()
+            .and_then(registers::limiting_entry);
+        bytes.extend(entry.unwrap_or_default().bytes());
         Ok(Compiled {
-            bytes: fs::read(&output)
-                .with_context(|| format!("rustc wrote no {}", output.display()))?,
+            bytes,
             inputs: self.inputs,
             has_inexact_remainder: ir.contains(" = frem "),
         })

@@ -4,6 +4,7 @@ mod cache;
 mod compile;
 mod dependency;
 mod recipe;
+mod registers;
 mod support;
 mod target;
 
