@@ -250,12 +250,10 @@ impl Launch {
             shared_bytes: self.shared_bytes,
         };
         // SAFETY: as in `data_call`, and the kernels stay within their slots.
-        assert_eq!(
-            unsafe {
-                __tgt_target_kernel(null(), self.device, 0, 0, region.as_ptr().cast(), &args)
-            },
-            0
-        );
+        let status = unsafe {
+            __tgt_target_kernel(null(), self.device, 0, 0, region.as_ptr().cast(), &args)
+        };
+        assert_eq!(status, 0);
     }
 
     /// All that rustc emits for one use of the intrinsic.
