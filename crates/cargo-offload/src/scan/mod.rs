@@ -30,6 +30,8 @@ pub struct Findings {
     pub features: BTreeSet<String>,
     pub no_std: bool,
     pub no_main: bool,
+    /// Whether it names `core::offload::offload_kernel`.
+    pub uses_rustcs_attribute: bool,
     names_offload: bool,
 }
 
@@ -119,6 +121,9 @@ impl Scanner<'_> {
             self.findings.features = items::features(&body.inner_attributes).collect();
             self.findings.no_std = has(&body.inner_attributes, "no_std");
             self.findings.no_main = has(&body.inner_attributes, "no_main");
+        }
+        if self.findings.features.contains("gpu_offload") {
+            self.findings.uses_rustcs_attribute |= names_rustcs_attribute(tokens.clone());
         }
         if self.findings.features.contains("core_intrinsics") {
             self.findings.names_offload |= names_offload(tokens);
@@ -225,6 +230,25 @@ fn names_offload(tokens: TokenStream) -> bool {
         let is_macro =
             matches!(tokens.get(1), Some(TokenTree::Punct(bang)) if bang.as_char() == '!');
         found |= !is_macro && matches!(&tokens[0], TokenTree::Ident(name) if name == "offload");
+    });
+    found
+}
+
+/// Whether `offload::offload_kernel` occurs, as a path or through a list of imports.
+fn names_rustcs_attribute(tokens: TokenStream) -> bool {
+    use TokenTree::{Group, Ident, Punct};
+
+    let is_attribute = |token: TokenTree| matches!(token, Ident(name) if name == "offload_kernel");
+    let mut found = false;
+    items::each_position(tokens, &mut |tokens| {
+        if let [Ident(module), Punct(_), Punct(_), next, ..] = tokens
+            && module == "offload"
+        {
+            found |= match next {
+                Group(list) => list.stream().into_iter().any(is_attribute),
+                name => is_attribute(name.clone()),
+            };
+        }
     });
     found
 }

@@ -113,3 +113,16 @@ fn the_intrinsic_needs_its_feature_and_its_name() {
         "#![feature(core_intrinsics)] fn main() { offload!(); } // offload"
     ));
 }
+
+#[test]
+fn rustcs_kernel_attribute_is_told_from_ours() {
+    let uses = |items| {
+        let root = format!("#![feature(gpu_offload)] {items}");
+        scan_files(&[("main.rs", &root)], "on").uses_rustcs_attribute
+    };
+    assert!(uses("#[core::offload::offload_kernel] fn k() {}"));
+    assert!(uses("use std::offload::{offload, offload_kernel};"));
+    assert!(!uses(
+        "use core::offload::offload; use offload_rt::kernel::offload_kernel;"
+    ));
+}

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use offload_rt::image::Vendor;
 
-use super::{Unit, kernels, probe, registration};
+use super::{Unit, diagnostic, kernels, probe, registration};
 use crate::device::Source;
 use crate::process::output_of;
 use crate::scan::{self, Cfg, Findings};
@@ -11,6 +11,10 @@ use crate::scan::{self, Cfg, Findings};
 /// rust-lld would otherwise drop the entries that give the kernels' names. As a native library of the `link-arg`
 /// kind, the option follows a Rust library into whatever links it, doctests included.
 const KEEP_ENTRIES: &str = "-llink-arg:+verbatim=-Wl,-z,nostart-stop-gc";
+
+const NO_CODE_FOR_RUSTCS_ATTRIBUTE: &str = "\
+kernels marked with `core::offload::offload_kernel` get no code, since rustc keeps their bodies for its optional offload component
+put them in an `#[offload_rt::kernels]` module with `offload_rt::kernel::offload_kernel`; `core::offload::offload!` can launch those";
 
 /// Sets rustc up for the intrinsic if the crate uses it, and then returns what the crate holds.
 pub(super) fn enable(unit: &mut Unit) -> Result<Option<Findings>> {
@@ -33,6 +37,9 @@ pub(super) fn enable(unit: &mut Unit) -> Result<Option<Findings>> {
         });
     }
     let findings = unit.scan(&unit.rustc)?;
+    if findings.uses_rustcs_attribute {
+        diagnostic::emit("warning", NO_CODE_FOR_RUSTCS_ATTRIBUTE);
+    }
     unit.allow_unstable();
     unit.rustc.add(intrinsic.flags);
     unit.rustc.add([KEEP_ENTRIES]);
