@@ -173,10 +173,10 @@ fn eight_threads_can_fail_at_once() {
                 scope.spawn(move || {
                     barrier.wait();
                     for name in (0..FAILURES).map(|round| format!("absent_{thread}_{round}")) {
-                        assert_eq!(
-                            program.global::<u32>(&name).unwrap_err(),
-                            Error::NoSuchGlobal { name }
-                        );
+                        match program.global::<u32>(&name).unwrap_err() {
+                            Error::NoSuchGlobal { name: missing, .. } => assert_eq!(missing, name),
+                            other => panic!("{other}"),
+                        }
                     }
                 });
             }
