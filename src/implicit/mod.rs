@@ -7,6 +7,7 @@
 mod abi;
 mod arguments;
 mod mappings;
+mod names;
 mod registry;
 mod target;
 

@@ -6,11 +6,11 @@ use std::fmt;
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use super::abi::{Descriptor, OffloadEntry, between, openmp_feature};
+use super::names;
 use crate::backend::{Device, Function, PerDevice};
 use crate::error::{Error, Result};
 use crate::launch::definition::KernelDef;
 use crate::launch::images::{self, Found, ImageSet};
-use crate::launch::select;
 use crate::lock::lock;
 
 static REGISTERED: Mutex<Vec<Registered>> = Mutex::new(Vec::new());
@@ -100,7 +100,7 @@ fn resolve(registered: &mut [Registered], region: *const c_void) -> Result<Kerne
     let name = unsafe { CStr::from_ptr(entry.name) }
         .to_string_lossy()
         .into_owned();
-    if let Some(def) = select::defined_kernels().find(|def| def.host_symbol == Some(&name)) {
+    if let Some(def) = names::defined_kernel(&name)? {
         return Ok(Kernel::Defined(def));
     }
     // Two libraries may each have a kernel of this name.
@@ -167,11 +167,16 @@ impl fmt::Display for Kernel {
 impl ForeignKernel {
     pub(super) fn function(&self, device: &'static Device) -> Result<&Function> {
         self.loaded.get_or_try_init(device, || {
+            let load =
+                |symbol: &str| images::load_kernel(device, &self.images, symbol, symbol.into());
             let Found {
                 function, image, ..
-            } = images::load_kernel(device, &self.images, &self.name, self.name.clone())?;
+            } = match (load(&self.name), names::unmangled_symbol(&self.name)) {
+                (Err(Error::NoSuchKernel { .. }), Some(symbol)) => load(&symbol)?,
+                (loaded, _) => loaded?,
+            };
             // liboffload would resize such a kernel's launch for OpenMP's own runtime.
-            let marker = format!("{}_kernel_environment", self.name);
+            let marker = format!("{}_kernel_environment", function.entry.name);
             if image
                 .bytes()
                 .windows(marker.len())

@@ -120,6 +120,26 @@ fn a_defined_kernel_takes_two_slot_slices_on_any_device() {
 }
 
 #[test]
+fn a_mangled_path_names_a_defined_kernel() {
+    foreign::device();
+    let name = c"_RNvNtNtC8implicit7kernels3gpu3add";
+    __tgt_register_lib(descriptor(&[name], &[]));
+    let (x, mut y) = ([1_u32, 2], [10_u32, 20]);
+    let slots = [input(&x), scalar(2, 8), output(&mut y), scalar(2, 8)];
+    NEWEST.offload(name, &slots);
+    assert_eq!(y, [11, 22]);
+}
+
+#[test]
+fn a_mangled_path_names_a_kernel_whose_symbol_is_plain() {
+    let Some(_) = nvidia() else { return };
+    let (name, mut y) = (c"_RNvNtC3app7kernels7natural", [0.0_f32; 3]);
+    __tgt_register_lib(descriptor(&[name], foreign::PTX));
+    NEWEST.offload(name, &saxpy(1.0, input(&X), output(&mut y)));
+    assert_eq!(y, X);
+}
+
+#[test]
 fn registration_may_be_empty_repeated_and_undone() {
     let Some(_) = nvidia() else { return };
     static EMPTY: [usize; 4] = [0; 4];
