@@ -184,14 +184,26 @@ impl Device {
     /// Opens every operation: fails if the device is gone, or with an error that a drop left.
     #[inline]
     pub(crate) fn check(&self) -> Result<()> {
-        self.check_alive()?;
-        if self.has_deferred.load(Ordering::Acquire) {
-            let mut deferred = lock(&self.deferred);
-            self.has_deferred
-                .store(deferred.len() > 1, Ordering::Release);
-            return deferred.pop_front().map_or(Ok(()), Err);
+        let is_troubled = loader::has_forked()
+            || self.lost.get().is_some()
+            || self.has_deferred.load(Ordering::Acquire);
+        if is_troubled {
+            self.take_trouble()
+        } else {
+            Ok(())
         }
-        Ok(())
+    }
+
+    #[cold]
+    fn take_trouble(&self) -> Result<()> {
+        self.check_alive()?;
+        if !self.has_deferred.load(Ordering::Acquire) {
+            return Ok(());
+        }
+        let mut deferred = lock(&self.deferred);
+        self.has_deferred
+            .store(deferred.len() > 1, Ordering::Release);
+        deferred.pop_front().map_or(Ok(()), Err)
     }
 
     /// Fails if no call may reach the device any more. Drops do nothing then.

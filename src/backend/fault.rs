@@ -65,6 +65,8 @@ pub(super) struct Faults {
 #[derive(Default)]
 pub(super) struct Gate {
     last_launch: u64,
+    /// A kernel that is known to be listed as in flight.
+    last_label: Option<u32>,
     /// The first failure not yet seen by a wait that covers all the launches that may have failed.
     failure: Option<(RangeInclusive<u64>, Error)>,
 }
@@ -197,9 +199,11 @@ impl Stream {
     pub(super) fn begin_launch(&'static self, label: &Arc<Label>) -> MutexGuard<'static, Gate> {
         let mut gate = lock(&self.faults.gate);
         gate.last_launch = self.tail().number + 1;
-        let mut in_flight = lock(&self.faults.in_flight);
-        if !in_flight.iter().any(|known| known.id == label.id) {
-            in_flight.push(label.clone());
+        if gate.last_label.replace(label.id) != Some(label.id) {
+            let mut in_flight = lock(&self.faults.in_flight);
+            if !in_flight.iter().any(|known| known.id == label.id) {
+                in_flight.push(label.clone());
+            }
         }
         gate
     }
@@ -279,6 +283,7 @@ impl Ticket {
         }
         if launches_are_over {
             lock(&faults.in_flight).clear();
+            gate.last_label = None;
         }
         let failure = gate.report(self.number);
         let unreported = gate

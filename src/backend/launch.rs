@@ -26,6 +26,7 @@ pub(crate) struct Geometry {
 }
 
 impl Geometry {
+    #[inline]
     pub(crate) fn threads(&self) -> u64 {
         self.grid
             .into_iter()
@@ -120,6 +121,7 @@ impl Stream {
 }
 
 /// liboffload asks CUDA for more than the default only when the dynamic part alone reaches it.
+#[inline]
 fn shared_bytes_to_request(function: &Function, geometry: Geometry) -> u32 {
     let total = geometry
         .shared_bytes

@@ -93,6 +93,23 @@ impl Shape {
         entry: Option<&KernelEntry>,
         kernel: &dyn Display,
     ) -> Result<Option<Geometry>> {
+        self.fit(device, entry).map_err(
+            |Excess {
+                 what,
+                 requested,
+                 limit,
+             }| Error::BadShape {
+                kernel: kernel.to_string(),
+                device: device.label.clone(),
+                what,
+                requested,
+                limit,
+            },
+        )
+    }
+
+    #[inline]
+    fn fit(self, device: &Device, entry: Option<&KernelEntry>) -> Result<Option<Geometry>, Excess> {
         let limits = &device.properties;
         let max_threads = entry
             .and_then(|entry| entry.max_threads)
@@ -107,15 +124,16 @@ impl Shape {
             return Ok(None);
         }
 
-        let require = |holds: bool, what: &'static str, requested: u64, limit: u64| match holds {
-            true => Ok(()),
-            false => Err(Error::BadShape {
-                kernel: kernel.to_string(),
-                device: device.label.clone(),
-                what,
-                requested,
-                limit,
-            }),
+        let require = |holds: bool, what, requested, limit| {
+            if holds {
+                Ok(())
+            } else {
+                Err(Excess {
+                    what,
+                    requested,
+                    limit,
+                })
+            }
         };
         let at_most =
             |what, requested: u64, limit: u64| require(requested <= limit, what, requested, limit);
@@ -172,6 +190,13 @@ impl ProblemSize {
             block,
         )
     }
+}
+
+/// A limit that a shape does not keep.
+struct Excess {
+    what: &'static str,
+    requested: u64,
+    limit: u64,
 }
 
 /// What [`Error::BadShape`] calls each limit of an axis.

@@ -33,6 +33,7 @@ pub fn counters() -> Counters {
     }
 }
 
+#[inline]
 pub(crate) fn count_launch() {
     LAUNCHES.fetch_add(1, Relaxed);
 }

@@ -54,6 +54,7 @@ pub(crate) struct Trace {
 static TRACE: LazyLock<Result<Option<Trace>>> = LazyLock::new(start);
 
 /// The trace, if one was asked for.
+#[inline]
 pub(crate) fn active() -> Option<&'static Trace> {
     TRACE.as_ref().ok()?.as_ref()
 }

@@ -1,6 +1,5 @@
 //! Threads that copy between pageable and pinned memory, since one cannot keep the link busy.
 
-use std::ptr;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::thread::{self, Thread};
@@ -12,13 +11,11 @@ use crate::lock::lock;
 use crate::trace::Direction;
 
 /// More threads than this gain nothing on the link.
-static MAX_WORKERS: LazyLock<usize> = LazyLock::new(|| super::staging::tunable("T_WORKERS", 8));
+const MAX_WORKERS: usize = 15;
 /// With fewer, staging is slower than the driver's own copy.
 const MIN_WORKERS: usize = 3;
 /// How long a worker stays awake for the next job, as a launch's download follows its upload.
 const LINGER: Duration = Duration::from_micros(500);
-
-static STREAMING: LazyLock<usize> = LazyLock::new(|| super::staging::tunable("T_NT", 0));
 
 static WORKERS: LazyLock<Vec<Thread>> = LazyLock::new(hire);
 /// The jobs in progress, which share the workers.
@@ -33,7 +30,7 @@ pub(super) fn is_available() -> bool {
 
 fn hire() -> Vec<Thread> {
     // One CPU is for the thread that feeds the driver.
-    let wanted = (Device::cpu().properties.compute_units as usize - 1).min(*MAX_WORKERS);
+    let wanted = (Device::cpu().properties.compute_units as usize - 1).min(MAX_WORKERS);
     let wanted = if wanted < MIN_WORKERS { 0 } else { wanted };
     let spawn = |_| {
         thread::Builder::new()
@@ -73,52 +70,49 @@ impl Job {
         };
         // SAFETY: the copy is released and only this thread took it. The shift's drop waits for it.
         unsafe {
-            let copy = self.copies[index];
             match self.direction {
-                Direction::Upload if *STREAMING & 1 != 0 => {
-                    stream_copy(copy.host, copy.device, copy.bytes)
-                }
-                Direction::Download if *STREAMING & 2 != 0 => {
-                    stream_copy(copy.device, copy.host, copy.bytes)
-                }
-                _ => copy.on_host(self.direction),
+                Direction::Upload => upload_past_cache(self.copies[index]),
+                Direction::Download => self.copies[index].on_host(Direction::Download),
             }
-        };
+        }
         self.done[index].store(true, Ordering::Release);
         true
     }
 }
 
-unsafe fn stream_copy(from: *const u8, to: *mut u8, bytes: usize) {
-    use std::arch::x86_64::*;
-    // SAFETY: experiment.
+/// Fills a slot without keeping it in this core's cache, from which the GPU would read it slowly.
+///
+/// # Safety
+///
+/// As for [`Copy::on_host`], and the slot is aligned to 16 bytes.
+#[cfg(target_arch = "x86_64")]
+unsafe fn upload_past_cache(copy: Copy) {
+    use std::arch::asm;
+    const LINE: usize = 64;
+    let lines = copy.bytes - copy.bytes % LINE;
+    // SAFETY: the caller vouches for both sides. Assembly, as the data may hold padding, which no
+    // Rust vector may. The fence orders these stores before whatever tells of them.
     unsafe {
-        let head = to.align_offset(64).min(bytes);
-        let body = (bytes - head) & !63;
-        ptr::copy_nonoverlapping(from, to, head);
-        for offset in (head..head + body).step_by(64) {
-            let (f, t) = (
-                from.add(offset).cast::<__m128i>(),
-                to.add(offset).cast::<__m128i>(),
+        for offset in (0..lines).step_by(LINE) {
+            asm!(
+                "movups {a}, [{from}]", "movups {b}, [{from} + 16]", "movups {c}, [{from} + 32]", "movups {d}, [{from} + 48]",
+                "movntps [{to}], {a}", "movntps [{to} + 16], {b}", "movntps [{to} + 32], {c}", "movntps [{to} + 48], {d}",
+                from = in(reg) copy.host.add(offset), to = in(reg) copy.device.add(offset),
+                a = out(xmm_reg) _, b = out(xmm_reg) _, c = out(xmm_reg) _, d = out(xmm_reg) _,
+                options(nostack, preserves_flags),
             );
-            let v = [
-                _mm_loadu_si128(f),
-                _mm_loadu_si128(f.add(1)),
-                _mm_loadu_si128(f.add(2)),
-                _mm_loadu_si128(f.add(3)),
-            ];
-            _mm_stream_si128(t, v[0]);
-            _mm_stream_si128(t.add(1), v[1]);
-            _mm_stream_si128(t.add(2), v[2]);
-            _mm_stream_si128(t.add(3), v[3]);
         }
-        ptr::copy_nonoverlapping(
-            from.add(head + body),
-            to.add(head + body),
-            bytes - head - body,
-        );
-        _mm_sfence();
+        asm!("sfence", options(nostack, preserves_flags));
+        copy.device
+            .add(lines)
+            .copy_from_nonoverlapping(copy.host.add(lines), copy.bytes - lines);
     }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+unsafe fn upload_past_cache(copy: Copy) {
+    // SAFETY: the caller vouches for both sides.
+    unsafe { copy.on_host(Direction::Upload) }
 }
 
 fn work() {
@@ -151,7 +145,7 @@ impl Shift {
     /// # Safety
     ///
     /// Both sides of each copy are host memory, valid and free of other use from the copy's
-    /// release until it has finished or the shift is dropped.
+    /// release until it has finished or the shift is dropped. The device's sides are aligned to 16 bytes.
     pub(super) unsafe fn new(direction: Direction, copies: Vec<Copy>) -> Self {
         let done = copies.iter().map(|_| AtomicBool::new(false)).collect();
         let job = Arc::new(Job {

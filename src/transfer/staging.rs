@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::{LazyLock, Mutex};
+use std::sync::Mutex;
 use std::thread;
 
 use super::Block;
@@ -16,19 +16,12 @@ use crate::error::{Error, Result};
 use crate::lock::lock;
 use crate::trace::Direction;
 
-pub(crate) fn tunable(name: &str, default: usize) -> usize {
-    std::env::var(name)
-        .ok()
-        .and_then(|v| v.parse().ok())
-        .unwrap_or(default)
-}
-
 /// What one worker copies at a time.
-static CHUNK: LazyLock<usize> = LazyLock::new(|| tunable("T_CHUNK", 128) << 10);
-/// The chunks that the GPU copies at a time.
-static BATCH: LazyLock<usize> = LazyLock::new(|| (tunable("T_BATCH", 1024) << 10) / *CHUNK);
-/// The chunks in a ring.
-static SLOTS: LazyLock<usize> = LazyLock::new(|| (tunable("T_RING", 16) << 20) / *CHUNK);
+const CHUNK: usize = 128 << 10;
+/// The chunks that the GPU copies at a time: enough to hide the cost of the driver's call.
+const BATCH: usize = 8;
+/// The chunks in a ring, of 16 MiB.
+const SLOTS: usize = 128;
 /// Rings in the process, on all devices together. Further threads use the driver's own copy.
 const MAX_RINGS: usize = 8;
 /// Less than this is not worth waking the crew for.
@@ -59,7 +52,7 @@ impl Staging {
         if rings.existing == MAX_RINGS {
             return Ok(None);
         }
-        let ring = match Block::new(device, MemoryKind::Pinned, *SLOTS * *CHUNK) {
+        let ring = match Block::new(device, MemoryKind::Pinned, SLOTS * CHUNK) {
             Err(Error::OutOfMemory { .. }) => return Ok(None),
             ring => ring?,
         };
@@ -140,11 +133,11 @@ impl Pipeline {
         let pieces = copies
             .iter()
             .enumerate()
-            .flat_map(|(range, copy)| copy.pieces(*CHUNK).map(move |piece| (range, piece)));
+            .flat_map(|(range, copy)| copy.pieces(CHUNK).map(move |piece| (range, piece)));
         let (for_crew, chunks) = pieces
             .enumerate()
             .map(|(index, (range, piece))| {
-                let slot = ring.address().wrapping_add(index % *SLOTS * *CHUNK);
+                let slot = ring.address().wrapping_add(index % SLOTS * CHUNK);
                 (
                     Copy {
                         device: slot,
@@ -175,11 +168,11 @@ impl Pipeline {
     fn upload(mut self) -> Result<()> {
         let (count, mut sent) = (self.chunks.len(), 0);
         while sent < count {
-            self.crew.release(self.passed + *SLOTS);
+            self.crew.release(self.passed + SLOTS);
             let filled = self.crew.finished();
-            if filled >= count.min(sent + *BATCH) {
+            if filled >= count.min(sent + BATCH) {
                 // Nothing waits for the slots of the last lap.
-                self.send(sent..filled, sent + *SLOTS < count)?;
+                self.send(sent..filled, sent + SLOTS < count)?;
                 sent = filled;
             } else if !self.advance()? {
                 thread::yield_now();
@@ -192,10 +185,10 @@ impl Pipeline {
         let (count, mut sent) = (self.chunks.len(), 0);
         loop {
             let emptied = self.crew.finished();
-            let batch_end = count.min(sent + *BATCH);
+            let batch_end = count.min(sent + BATCH);
             if emptied == count {
                 return Ok(());
-            } else if sent < count && batch_end <= emptied + *SLOTS {
+            } else if sent < count && batch_end <= emptied + SLOTS {
                 self.send(sent..batch_end, true)?;
                 sent = batch_end;
                 self.advance()?;

@@ -12,6 +12,13 @@ fn resident_bytes() -> usize {
     statm.split(' ').nth(1).unwrap().parse::<usize>().unwrap() * 4096
 }
 
+/// What `malloc` has handed out, to Rust, liboffload and the driver.
+fn heap_bytes() -> usize {
+    // SAFETY: it only reads the allocator's totals.
+    let info = unsafe { libc::mallinfo2() };
+    info.uordblks + info.hblkhd
+}
+
 /// One checked use of the runtime, chosen at random. Gives the operations that it made.
 fn mixed_step(random: &mut fastrand::Rng, queues: &[Queue; 2]) -> Result<u64> {
     let len = if random.u32(..500) == 0 {
@@ -79,12 +86,13 @@ fn a_million_mixed_operations_leave_memory_flat() {
             (0..THREADS).for_each(|thread| drop(scope.spawn(move || work(thread))))
         });
         device().trim().unwrap();
-        resident_bytes() >> 20
+        (heap_bytes() >> 10, resident_bytes() >> 20)
     };
-    let (warm, after) = (run(300_000, 0), run(1_000_000, THREADS));
-    println!("resident memory: {warm} MiB when warm, {after} MiB a million operations later");
-    // A leak of 64 bytes an operation would show.
-    assert!(after < warm + 60);
+    let (warm, after) = (run(200_000, 0), run(1_000_000, THREADS));
+    println!("(heap KiB, resident MiB): {warm:?} when warm, {after:?} a million operations later");
+    // A leak of 8 bytes an operation would show in the heap. The resident size also gains a
+    // staging ring whenever more threads than before happen to copy at once.
+    assert!(after.0 < warm.0 + (8 << 10) && after.1 < warm.1 + 128);
 }
 
 #[test]

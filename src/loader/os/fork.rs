@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 static FORKED: AtomicBool = AtomicBool::new(false);
 
 /// Whether this process was forked from one that had begun to use a device.
+#[inline]
 pub(crate) fn has_forked() -> bool {
     FORKED.load(Relaxed)
 }
