@@ -16,6 +16,15 @@ run() {
     timeout --foreground --verbose 30m "$@"
 }
 
+# As `run`, but a failure lets the step go on, and fails it at its end.
+failures=0
+check() {
+    run "$@" && return
+    echo "failed: ${*//"$PWD/"/}"
+    ((++failures))
+}
+trap 'exit $(($? || failures))' EXIT
+
 # Runs a cargo command, and fills `programs` with the executables that it built, by target name.
 declare -A programs
 build() {
@@ -33,18 +42,17 @@ build_suites() {
 cargo_offload=(cargo offload)
 
 on_cpu() {
-    run env OFFLOAD_RT_DEVICE=cpu "$@"
+    check env OFFLOAD_RT_DEVICE=cpu "$@"
 }
 
 # on_stand_in cuda|hsa LLVM_MAJOR PROGRAM...
 on_stand_in() {
-    OFFLOAD_RT_DEVICE=gpu run tests/stand-ins/run "$@"
+    OFFLOAD_RT_DEVICE=gpu check tests/stand-ins/run "$@"
 }
 
 # Every PTX image in these programs assembles, and no image has an undefined symbol.
 check_images() {
-    local IFS=:
-    OFFLOAD_TEST_PROGRAMS="$*" cargo test --workspace --quiet --test cli -- --ignored images::
+    OFFLOAD_TEST_PROGRAMS=$(IFS=: && echo "$*") check cargo test --workspace --quiet --test cli -- --ignored images::
 }
 
 # Switches to a toolchain that scripts/provide has fetched.
