@@ -1,4 +1,55 @@
-//! GPU offload for stock Rust.
+//! GPU kernels in ordinary Rust, built by the stock toolchain, for NVIDIA, AMD and the CPU.
+//!
+//! The crate opens LLVM's liboffload at run time, so a program links no GPU library. Build with
+//! `cargo offload` to embed device code; under plain `cargo`, kernels run on the CPU device.
+//!
+//! ```
+//! use offload_rt::offload;
+//!
+//! #[offload_rt::kernels]
+//! mod gpu {
+//!     use offload_rt::kernel::*;
+//!
+//!     #[offload_kernel]
+//!     pub fn square(x: &[f32], y: Disjoint<f32>) {
+//!         for (i, y) in y {
+//!             *y = x[i] * x[i];
+//!         }
+//!     }
+//! }
+//!
+//! # fn main() {
+//! let (x, mut y) = ([1.0, 2.0, 3.0], [0.0; 3]);
+//! offload! { kernel = gpu::square, thread_dim = [32, 1, 1], args = (&x, &mut y) }
+//! assert_eq!(y, [1.0, 4.0, 9.0]);
+//! # }
+//! ```
+//!
+//! # Where to look
+//!
+//! | to | see |
+//! |---|---|
+//! | write a kernel | [`kernels`], [`kernel`] |
+//! | run one on host data | [`offload!`], [`Argument`] |
+//! | keep data on the device | [`Resident`], [`Buffer`] |
+//! | overlap copies and kernels | [`Queue`], [`Event`] |
+//! | run a kernel from another compiler | [`Program`], [`image`] |
+//! | call liboffload yourself | [`raw`] |
+//!
+//! Every launch is checked against the compiled kernel and the device's limits before a driver
+//! sees it. A kernel looked up by name is `unsafe` to launch, since an image gives the sizes of its
+//! parameters and not their types. rustc's own `core::intrinsics::offload`, which this crate also
+//! serves, is unchecked.
+//!
+//! # Features
+//!
+//! All are on by default.
+//!
+//! | feature | gives |
+//! |---|---|
+//! | `macros` | `#[kernels]`, `#[offload_kernel]` and `#[derive(Plain)]` |
+//! | `cpu` | the CPU device |
+//! | `implicit` | the `__tgt_*` and `omp_*` symbols that rustc's intrinsic calls. Turn it off in a program that also links C or Fortran OpenMP offload |
 
 #![deny(unsafe_code)]
 
@@ -47,4 +98,17 @@ pub mod __private {
     pub use crate::api::macros::{DeviceChoice, Fields, expect_success};
     pub use crate::launch::LoadedKernels;
     pub use crate::launch::definition::*;
+}
+
+/// The manual's code, as doctests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/api.md")]
+    struct Api;
+    #[doc = include_str!("../docs/intrinsic.md")]
+    struct Intrinsic;
+    #[doc = include_str!("../docs/kernels.md")]
+    struct Kernels;
 }

@@ -65,9 +65,6 @@ impl GpuSurvey {
 
     fn take() -> Result<Self, LoadError> {
         let installed = loader::installed_gpus();
-        if !installed.is_empty() && std::env::var_os("T_NOPRE").is_none() {
-            loader::prepare_for_gpu();
-        }
         loader::check_override()?;
         let drivers = match loader::drivers() {
             Err(LoadError::UnsupportedSystem) => return Ok(Self::without_gpus(Vec::new())),

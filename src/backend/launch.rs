@@ -28,10 +28,8 @@ pub(crate) struct Geometry {
 impl Geometry {
     #[inline]
     pub(crate) fn threads(&self) -> u64 {
-        self.grid
-            .into_iter()
-            .chain(self.block)
-            .fold(1, |threads, axis| threads.saturating_mul(axis.into()))
+        let product = |[x, y, z]: [u32; 3]| (u64::from(x) * u64::from(y)).saturating_mul(z.into());
+        product(self.grid).saturating_mul(product(self.block))
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::device::Gpu;
 use super::fault::Faults;
 use super::{Backend, Device, Marker};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::loader::{CallError, QueueHandle};
 use crate::lock::lock;
 
@@ -114,11 +114,15 @@ impl Stream {
         // After the call, so that an idle queue has passed every number drawn before it was asked.
         // A failed call counts too, since part of its work may be queued.
         self.submitted.fetch_add(1, Ordering::AcqRel);
-        result.map_err(|error| match self.device.properties.backend {
+        result.map_err(|error| self.explain(error))
+    }
+
+    fn explain(&self, error: CallError) -> Error {
+        match self.device.properties.backend {
             // A failed call leaves a signal in the stream that never completes.
             Backend::Amdgpu if !error.is_unsupported() => self.device.lose(error),
             _ => self.device.explain(error),
-        })
+        }
     }
 
     #[inline]
@@ -155,21 +159,25 @@ impl Stream {
 
     /// Calls `function` once the work submitted so far is done, unless the device faults first.
     /// It may run on a driver's thread, where it must neither panic nor use a device.
-    pub(crate) fn call<F: FnOnce() + Send + 'static>(&'static self, function: F) -> Result<()> {
+    pub(crate) fn call(&'static self, function: impl FnOnce() + Send + 'static) -> Result<()> {
+        self.notify(function)?;
+        self.submit(|_, _| Ok(()))
+    }
+
+    /// Like [`call`](Self::call), but later tickets need not wait for `function` itself.
+    pub(super) fn notify<F: FnOnce() + Send + 'static>(&'static self, function: F) -> Result<()> {
         unsafe extern "C" fn trampoline<F: FnOnce()>(function: *mut c_void) {
             // SAFETY: this is the box from below, and the driver calls once.
             unsafe { Box::from_raw(function.cast::<F>())() }
         }
-        if !self
-            .device
-            .gpu
-            .is_some_and(|gpu| gpu.runtime.can_call_host())
-        {
+        let Some((gpu, queue)) = self.driver().filter(|(gpu, _)| gpu.runtime.can_call_host())
+        else {
             return self.tail().finish().map(|()| function());
-        }
+        };
         let function = Box::into_raw(Box::new(function)).cast();
         // SAFETY: the trampoline gets the box of its own type.
-        self.submit(|gpu, queue| unsafe { gpu.runtime.call_host(queue, trampoline::<F>, function) })
+        unsafe { gpu.runtime.call_host(queue, trampoline::<F>, function) }
+            .map_err(|error| self.explain(error))
     }
 }
 

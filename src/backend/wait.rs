@@ -32,7 +32,7 @@ impl Ticket {
         }
         let (tail, sleeper) = (self.stream.tail(), thread::current());
         // Without the call the wait is only slower, and a fault shows in the next poll.
-        let _ = self.stream.call(move || {
+        let _ = self.stream.notify(move || {
             tail.mark_done();
             sleeper.unpark();
         });

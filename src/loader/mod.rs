@@ -34,14 +34,6 @@ pub(crate) fn runtime() -> Result<&'static Runtime, LoadError> {
     once(&RUNTIME, || Runtime::start(library()?))
 }
 
-/// Starts the drivers and maps liboffload at the same time, as each takes many milliseconds.
-pub(crate) fn prepare_for_gpu() {
-    os::watch_for_fork();
-    search::open_in_background();
-    // Both keep their results for whoever asks next. The second also outlasts the thread's work.
-    let _ = (drivers(), library());
-}
-
 /// Fails if the user named a library that cannot be used, even where no GPU needs it.
 pub(crate) fn check_override() -> Result<(), LoadError> {
     if search::has_override() {

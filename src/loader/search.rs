@@ -73,27 +73,6 @@ pub(super) fn open_first_usable() -> Result<Library, LoadError> {
     }
 }
 
-/// Maps the file that [`open_first_usable`] will most likely choose, on another thread.
-///
-/// Nobody waits for that thread, as the caller may be a constructor that holds the loader's lock.
-pub(super) fn open_in_background() {
-    let open = || {
-        let mut seen = HashSet::new();
-        let is_usable = |file: &Inspected| file.identity.is_ok();
-        let first = match settled_override() {
-            Some((place, path)) => inspect_override(place, path, &mut seen)
-                .into_iter()
-                .find(is_usable),
-            None => inspect_usual(seen).find(is_usable),
-        };
-        first.map(|file| Library::open(&file.path, &file.identity?))
-    };
-    // Without the thread the start is only slower.
-    let _ = std::thread::Builder::new()
-        .name("offload-rt open".into())
-        .spawn(open);
-}
-
 /// Every candidate in every place, in the order of the search. Opens none of them.
 pub(super) fn candidates() -> Vec<Candidate> {
     let mut seen = HashSet::new();

@@ -1,4 +1,4 @@
-//! The rows of the direct API. All three sides launch the same PTX with the same arguments.
+//! The rows of the direct API. All sides launch the same PTX with the same arguments.
 
 use std::ffi::{CString, c_void};
 use std::hint::black_box;
@@ -105,10 +105,14 @@ impl Direct {
         let [_, with_work] = self.launches("accumulate", 1.0, |x, y| {
             self.queue.launch::<gpu::accumulate>(SHAPE, (x, y))
         })?;
-        let row = |work, [ours, raw, cudarc]: [f64; 3], target| Row {
+        let row = |work, [ours, raw, polled, cudarc]: [f64; 4], target| Row {
             work,
             ours,
-            peers: vec![("raw liboffload".into(), raw), ("cudarc".into(), cudarc)],
+            peers: vec![
+                ("raw liboffload".into(), raw),
+                ("the same, polling".into(), polled),
+                ("cudarc".into(), cudarc),
+            ],
             target,
         };
         Ok([
@@ -124,7 +128,7 @@ impl Direct {
         kernel: &str,
         step: f32,
         launch: impl Fn(&Buffer<f32>, &mut Buffer<f32>) -> offload_rt::Result<()>,
-    ) -> Result<[[f64; 3]; 2]> {
+    ) -> Result<[[f64; 4]; 2]> {
         let (x, mut y) = (
             Buffer::from_slice(&self.device, &[1.0_f32; LEN])?,
             Buffer::<f32>::zeroed(&self.device, LEN)?,
@@ -147,28 +151,29 @@ impl Direct {
             launch: Box::new(|| launch(&x, &mut y).unwrap()),
             wait: Box::new(|| self.queue.wait().unwrap()),
         };
-        let mut sides = [
-            ours,
-            self.liboffload(name, arguments)?,
-            self.cudarc(name, arguments)?,
-        ];
+        let [sleeping, polling] =
+            [false, true].map(|polls| self.liboffload(name, arguments, polls));
+        let mut sides = [ours, sleeping?, polling?, self.cudarc(name, arguments)?];
 
         let enqueue = take_turns(&mut sides, |side| (0..BURST).for_each(|_| (side.launch)()))
             .map(|seconds| seconds / BURST as f64);
         let round_trip = take_turns(&mut sides, |side| {
-            (side.launch)();
-            (side.wait)();
-        });
+            for _ in 0..BURST / 10 {
+                (side.launch)();
+                (side.wait)();
+            }
+        })
+        .map(|seconds| seconds / (BURST / 10) as f64);
         drop(sides);
         ensure!(
-            y.to_vec()? == [step * (3 * ROUNDS * (BURST + 1)) as f32; LEN],
+            y.to_vec()? == [step * (4 * ROUNDS * (BURST + BURST / 10)) as f32; LEN],
             "some launches did not run"
         );
         Ok([enqueue, round_trip])
     }
 
-    /// `olLaunchKernel` and `olSyncQueue`.
-    fn liboffload(&self, name: &str, arguments: [u64; 6]) -> Result<Side<'_>> {
+    /// `olLaunchKernel`, then `olSyncQueue` or a bare loop that polls the queue, which no wait can beat.
+    fn liboffload(&self, name: &str, arguments: [u64; 6], polls: bool) -> Result<Side<'_>> {
         unsafe extern "C" fn first(device: DeviceHandle, slot: *mut c_void) -> bool {
             // SAFETY: `slot` is the handle below.
             unsafe { slot.cast::<DeviceHandle>().write(device) };
@@ -219,7 +224,20 @@ impl Direct {
                         &size,
                     ))
                 }),
-                wait: Box::new(move || check((since_22.olSyncQueue)(queue))),
+                wait: Box::new(move || {
+                    if !polls {
+                        return check((since_22.olSyncQueue)(queue));
+                    }
+                    let mut is_empty = false;
+                    while !is_empty {
+                        check((vtable.common.olGetQueueInfo)(
+                            queue,
+                            raw::QueueInfo::EMPTY,
+                            1,
+                            ptr::from_mut(&mut is_empty).cast(),
+                        ));
+                    }
+                }),
             })
         }
     }
