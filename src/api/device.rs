@@ -37,7 +37,7 @@ impl Device {
     /// A GPU, or an error that says why there is none. It is [`current`](Self::current) if that is a GPU.
     pub fn gpu() -> Result<Self> {
         match select::selection()?.device {
-            device if device.is_cpu() => select::gpu(None, "a GPU").map(Self),
+            device if device.is_cpu() => select::gpu(None, "GPU work").map(Self),
             device => Ok(Self(device)),
         }
     }

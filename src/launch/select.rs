@@ -40,7 +40,7 @@ pub(crate) fn default_device() -> Result<&'static Device> {
 pub(super) fn fall_back_to_cpu(problem: &str) -> Result<&'static Device> {
     static TOLD: Once = Once::new();
     let cpu = cpu().map_err(|_| Error::NoDevice {
-        request: "a GPU".into(),
+        request: "GPU work".into(),
         reason: problem.into(),
     })?;
     TOLD.call_once(|| {
@@ -114,7 +114,7 @@ fn select() -> Result<Selection> {
     let Some((request, text)) = config::device()? else {
         let (device, gpu_problem) = match best_gpu()? {
             Ok(gpu) => (gpu, None),
-            Err(None) if !cfg!(feature = "cpu") => (gpu(None, "a GPU")?, None),
+            Err(None) if !cfg!(feature = "cpu") => (gpu(None, "GPU work")?, None),
             Err(problem) => (Device::cpu(), problem),
         };
         return Ok(Selection {

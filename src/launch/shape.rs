@@ -22,7 +22,8 @@ const MAX_THREADS: u64 = 1 << 63;
 /// let a_thread_for_each_pixel = Shape::covering([1920, 1080]);
 /// ```
 ///
-/// A launch checks the shape against the device's limits. A grid with no blocks does nothing.
+/// A launch checks the shape against the device's limits. A grid with no blocks does nothing,
+/// except that `[n, 0, 0]` is refused as a slip for `[n, 1, 1]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     threads: Threads,
@@ -120,6 +121,15 @@ impl Shape {
             Threads::Exact { grid, block } => (grid.map(u64::from), block),
             Threads::Covering(size) => size.cover(required, max_threads),
         };
+        // No problem is empty this way: it is a slip for `[n, 1, 1]`.
+        if let [1.., 0, 0] = grid {
+            let what = "blocks along y and z, where an unused axis needs 1";
+            return Err(Excess {
+                what,
+                requested: 0,
+                limit: limits.max_grid[1].into(),
+            });
+        }
         if grid.contains(&0) {
             return Ok(None);
         }

@@ -4,6 +4,7 @@ mod counters;
 mod summary;
 mod timeline;
 
+use std::path::PathBuf;
 use std::sync::{LazyLock, Mutex};
 use std::time::Instant;
 
@@ -42,7 +43,7 @@ pub(crate) struct Span<'a> {
 
 enum Sink {
     Summary(Summary),
-    Timeline(Timeline),
+    Timeline(Timeline, PathBuf),
 }
 
 /// The running trace. Its sink is gone once the process has begun to exit.
@@ -76,7 +77,7 @@ impl Trace {
         }
         match &mut *lock(&self.sink) {
             Some(Sink::Summary(summary)) => summary.record(span),
-            Some(Sink::Timeline(timeline)) => timeline.record(span),
+            Some(Sink::Timeline(timeline, _)) => timeline.record(span),
             None => {}
         }
     }
@@ -94,10 +95,11 @@ fn start() -> Result<Option<Trace>> {
         None => return Ok(None),
         Some(TraceRequest::Summary) => Sink::Summary(Summary::default()),
         Some(TraceRequest::Timeline(path)) => {
-            Sink::Timeline(Timeline::create(&path).map_err(|error| Error::BadVariable {
+            let timeline = Timeline::create(&path).map_err(|error| Error::BadVariable {
                 variable: "OFFLOAD_RT_TRACE",
                 reason: format!("cannot write {}: {error}", path.display()),
-            })?)
+            });
+            Sink::Timeline(timeline?, path)
         }
     };
     finish_at_exit();
@@ -121,11 +123,13 @@ extern "C" fn finish() {
     };
     match lock(&trace.sink).take() {
         Some(Sink::Summary(summary)) => write_to_stderr(format_args!("{summary}")),
-        Some(Sink::Timeline(timeline)) => {
-            if let Err(error) = timeline.finish() {
-                write_to_stderr(format_args!(
-                    "the OFFLOAD_RT_TRACE file is incomplete: {error}"
-                ));
+        Some(Sink::Timeline(timeline, path)) => {
+            let path = path.display();
+            match timeline.finish() {
+                Ok(()) => write_to_stderr(format_args!("wrote the timeline to {path}")),
+                Err(error) => write_to_stderr(format_args!(
+                    "the timeline in {path} is incomplete: {error}"
+                )),
             }
         }
         None => {}

@@ -49,6 +49,7 @@ fn a_shape_past_a_limit_is_refused_with_the_limit() {
         (Shape::new([1; 3], [64, 64, 1]), threads),
         (Shape::new([1; 3], [32, 0, 1]), limits.max_block[1]),
         (Shape::new([u32::MAX, 1, 1], [2, 1, 1]), limits.max_grid[0]),
+        (Shape::new([4, 0, 0], [32, 1, 1]), limits.max_grid[1]),
         (Shape::covering(usize::MAX), limits.max_grid[0]),
         (one.with_shared_bytes(shared as usize + 1), shared),
         (one.with_shared_bytes((1 << 32) + 16), shared),

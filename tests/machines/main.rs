@@ -16,6 +16,7 @@ mod faults;
 mod pools;
 mod selection;
 mod several;
+mod staging;
 
 use offload_rt::KernelFn;
 

@@ -1,0 +1,68 @@
+//! Large copies through the staging ring, which needs more CPUs than a test machine may have.
+
+use std::env;
+
+use offload_rt::Device;
+
+use crate::child::{Run, child};
+use crate::kernels::{add, assert_sums, pattern};
+use crate::stand_in::{Driver, StandIn};
+use crate::{devices, llvm, tools};
+
+/// Set it to make a child believe that it has four CPUs.
+pub const FOUR_CPUS: &str = "OFFLOAD_TEST_FOUR_CPUS";
+
+/// Takes the place of the C library's function in this program.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sched_getaffinity(
+    process: libc::pid_t,
+    bytes: usize,
+    set: *mut u8,
+) -> libc::c_int {
+    // SAFETY: the caller gives a set of this many bytes.
+    unsafe {
+        set.write_bytes(0, bytes);
+        if env::var_os(FOUR_CPUS).is_some() {
+            set.write(0b1111);
+            return 0;
+        }
+        libc::syscall(libc::SYS_sched_getaffinity, process, bytes, set).min(0) as libc::c_int
+    }
+}
+
+#[test]
+fn several_laps_of_the_ring_arrive_whole_in_bounded_pinned_memory() {
+    let child = child(|| {
+        if Device::cpu().unwrap().properties().compute_units < 4 {
+            return tools::skip("a CPU quota keeps this process below four CPUs");
+        }
+        devices();
+        let driver = Driver::ALL
+            .into_iter()
+            .find_map(Driver::in_this_process)
+            .unwrap();
+        for len in [140_001, 9_000_001] {
+            let (x, y) = (pattern(len, 1), pattern(len, 2));
+            let mut sums = y.clone();
+            add(&x, &mut sums).unwrap();
+            assert_sums(&sums, &x, &y);
+        }
+        assert_eq!(
+            driver.report().pinned.bytes >> 20,
+            16,
+            "MiB of pinned memory"
+        );
+    });
+    let Some(llvm) = llvm() else { return };
+    for driver in Driver::ALL {
+        let output = child
+            .on(&llvm, &[StandIn::new(driver)])
+            .env(FOUR_CPUS, "1")
+            .run();
+        output
+            .0
+            .lines()
+            .filter(|line| line.contains("skipped"))
+            .for_each(tools::skip);
+    }
+}
