@@ -122,7 +122,7 @@ impl Shape {
             Threads::Covering(size) => size.cover(required, max_threads),
         };
         // No problem is empty this way: it is a slip for `[n, 1, 1]`.
-        if let [1.., 0, 0] = grid {
+        if grid[0] > 0 && grid[1..] == [0, 0] {
             let what = "blocks along y and z, where an unused axis needs 1";
             return Err(Excess {
                 what,
