@@ -144,8 +144,8 @@ fn it_exports_all_that_libomptarget_does() {
             .map(|symbol| symbol.split('@').next().unwrap().to_owned())
             .collect()
     };
-    assert_eq!(
-        exports(BUILT.with_extension("so").as_os_str()),
-        exports(llvm.lib().join(LIBOMPTARGET).as_os_str())
-    );
+    let theirs = exports(llvm.lib().join(LIBOMPTARGET).as_os_str());
+    assert!(theirs.contains("__tgt_target_kernel"));
+    let missing = &theirs - &exports(BUILT.with_extension("so").as_os_str());
+    assert_eq!(missing, BTreeSet::new());
 }
