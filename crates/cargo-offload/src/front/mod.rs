@@ -134,7 +134,11 @@ fn mark_as_cache(folder: &Path) -> Result<()> {
 
 /// Copies this program to the name under which it acts as the wrapper, out of reach of a build that relinks it.
 fn install_wrapper(folder: &Path) -> Result<PathBuf> {
-    let this = env::current_exe()?;
+    // Unlike the program's path, this link still works if another build has just replaced the file.
+    let this = match cfg!(target_os = "linux") {
+        true => "/proc/self/exe".into(),
+        false => env::current_exe()?,
+    };
     let wrapper = folder
         .join(WRAPPER_NAME)
         .with_extension(env::consts::EXE_EXTENSION);
