@@ -177,34 +177,19 @@ impl Stream {
             unsafe { address.write_bytes(0, bytes) };
             return Ok(());
         };
-        // AMD fills only whole, aligned words itself, and would stage all else in pinned memory.
-        let (head, words) = (
-            address.align_offset(4).min(bytes),
-            bytes.saturating_sub(address.align_offset(4)) & !3,
-        );
-        let upload = |offset: usize, bytes: usize| {
-            // SAFETY: each use below stays within the caller's range, and within `ZEROS`.
-            unsafe {
-                self.copy(
-                    (ZEROS.as_ptr(), None),
-                    (address.wrapping_add(offset), Some(self.device)),
-                    bytes,
-                )
-            }
-        };
-        if !gpu.runtime.can_fill() {
-            let seed = bytes.min(ZEROS.len());
-            upload(0, seed)?;
-            // SAFETY: the caller vouches for the range, whose start is now the seed.
-            return unsafe { self.repeat(address, seed, bytes) };
+        // AMD's plugin fills from a callback, which aborts the process if that fails.
+        if gpu.runtime.can_fill() && self.device.properties.backend != Backend::Amdgpu {
+            // SAFETY: the caller vouches for the range.
+            return self.submit(|gpu, queue| unsafe {
+                gpu.runtime.fill(queue, address, &ZEROS[..1], bytes)
+            });
         }
-        upload(0, head)?;
-        upload(head + words, bytes - head - words)?;
-        // SAFETY: the words lie within the caller's range.
-        self.submit(|gpu, queue| unsafe {
-            gpu.runtime
-                .fill(queue, address.wrapping_add(head), &ZEROS[..1], words)
-        })
+        let seed = bytes.min(ZEROS.len());
+        // SAFETY: the caller vouches for the range, and the seed is no longer than it or `ZEROS`.
+        unsafe {
+            self.copy((ZEROS.as_ptr(), None), (address, Some(self.device)), seed)?;
+            self.repeat(address, seed, bytes)
+        }
     }
 
     /// Queues copies that repeat the first `seed` bytes of device memory until `bytes` are filled.

@@ -17,8 +17,6 @@ use crate::{devices, llvm};
 /// One size for each route of host data.
 const LENGTHS: [usize; 2] = [100, 140_000];
 
-/// liboffload's AMD plugin aborts when one of these fails, from a callback that has no caller.
-const FATAL_IN_THE_PLUGIN: [&str; 1] = ["hsa_amd_memory_fill"];
 /// liboffload loses the memory that it was allocating or freeing when one of these fails.
 const LEAKS_IN_THE_PLUGIN: [&str; 4] = [
     "cuMemFree_v2",
@@ -164,7 +162,6 @@ fn fail_each_call(driver: Driver, door: fn(Device) -> Result<()>) {
         .collect();
     let failures: Vec<_> = counts
         .into_iter()
-        .filter(|(function, _)| !FATAL_IN_THE_PLUGIN.contains(function))
         .flat_map(|(function, count)| (1..=count).map(move |nth| format!("{function}:{nth}")))
         .collect();
     assert!(failures.len() > 10, "{census}");
