@@ -117,7 +117,7 @@ impl<T: AtomicNumber> Buffer<T> {
     }
 }
 
-fn atomic_width<T: Element>() -> Option<NonZero<u8>> {
+pub(super) fn atomic_width<T: Element>() -> Option<NonZero<u8>> {
     NonZero::new(align_of::<T>() as u8).filter(|_| T::ATOMIC)
 }
 

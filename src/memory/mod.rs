@@ -25,6 +25,7 @@ mod staging;
 mod storage;
 mod view;
 mod workers;
+mod zeros;
 
 pub use buffer::{Buffer, DeviceMemory, HostMemory};
 pub(crate) use bytes::{Bytes, BytesMut, value_bytes};

@@ -32,7 +32,7 @@ impl Queue {
         self.keep(buffer.into_storage())
     }
 
-    fn allocate_in<T, M>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T, M>> {
+    pub(super) fn allocate_in<T, M>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T, M>> {
         let (device, bytes) = (self.checked()?.device, len.saturating_mul(size_of::<T>()));
         let fits = |storage: &Storage| {
             let capacity = storage

@@ -153,11 +153,12 @@ fn renew_known_failure(inputs: &mut Inputs, verdict: Option<Verdict>) -> Option<
 #[inline]
 fn footprint(uses: &[Use<'_>]) -> u64 {
     let hash = |it: &Use<'_>| {
-        let key = (it.addresses.start as u64) << 1 | u64::from(it.access.writes());
+        let key = (ptr::from_ref(it.pending).addr() as u64) << 1 | u64::from(it.access.writes());
         let mixed = key.wrapping_mul(0x9E37_79B9_7F4A_7C15);
         mixed ^ mixed >> 32
     };
-    uses.iter().map(hash).fold(0, u64::wrapping_add)
+    let memory = uses.iter().filter(|it| !it.addresses.is_empty());
+    memory.map(hash).fold(0, u64::wrapping_add)
 }
 
 impl<'a> Use<'a> {

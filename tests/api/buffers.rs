@@ -175,3 +175,43 @@ fn a_queue_reuses_what_it_has_freed_without_its_failure() -> Result<()> {
     assert!(matches!(queue.wait(), Err(Error::KernelPanic { .. })));
     Ok(())
 }
+
+#[test]
+fn lent_zeros_are_zero_whatever_became_of_the_last() -> Result<()> {
+    let (queues, too_short) = ([queue(), queue()], Buffer::from_slice(&device(), &[1])?);
+    // Several times what is zeroed in advance, and some that are too large for that.
+    for (round, len) in [0, 3, 30_000, 32_768, 32_769, 20_001]
+        .repeat(12)
+        .into_iter()
+        .enumerate()
+    {
+        let (queue, mut seen) = (
+            &queues[round / 5 % 2],
+            Buffer::from_slice(&device(), &vec![1; len])?,
+        );
+        queue.with_zeroed::<u32, _>(len, |mut zeros| {
+            queue.copy(zeros.view(), &mut seen)?;
+            queue.fill(zeros.slice_mut(..), u32::MAX)?;
+            queue.launch::<gpu::add>(Shape::covering(len.min(2)), (&too_short, zeros))
+        })?;
+        assert_eq!(seen.to_vec()?, vec![0; len], "round {round}");
+        assert_eq!(queue.wait().is_err(), len > 1);
+    }
+    Ok(())
+}
+
+#[test]
+fn zeros_that_are_lent_at_once_are_apart() -> Result<()> {
+    fn nest(queue: &Queue, depth: u32) -> Result<()> {
+        queue.with_zeroed::<u32, _>(100, |mut zeros| {
+            assert_eq!(zeros.view().to_vec()?, [0; 100]);
+            queue.fill(zeros.slice_mut(..), depth)?;
+            if depth < 12 {
+                nest(queue, depth + 1)?;
+            }
+            assert_eq!(zeros.view().to_vec()?, [depth; 100]);
+            Ok(())
+        })
+    }
+    nest(&queue(), 1)
+}
