@@ -26,6 +26,7 @@ instructions! {
     load = LLVMBuildLoad2(ty: Type, from: Value);
     alloca = LLVMBuildAlloca(ty: Type);
     cast_pointer = LLVMBuildPointerCast(pointer: Value, to: Type);
+    to_pointer = LLVMBuildIntToPtr(address: Value, to: Type);
     cast_integer = LLVMBuildIntCast2(value: Value, to: Type, is_signed: bool);
     binary = LLVMBuildBinOp(operation: Opcode, left: Value, right: Value);
     lane = LLVMBuildExtractElement(vector: Value, lane: Value);

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use offload_rt_image::Architecture;
 use offload_rt_kernel::report::{OUT_OF_STACK, PanicRecord, PanicReport};
 
+use super::GLOBAL;
 use crate::graph::Graph;
 use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
 use crate::names;
@@ -16,9 +17,6 @@ use crate::toolchain::Llvm;
 
 /// LLVM's `amdgpu_kernel`.
 pub(super) const KERNEL: u32 = 91;
-
-/// The address space of device memory.
-const GLOBAL: u32 = 1;
 
 const PRIMITIVES: &str = include_str!("amd.ll");
 

@@ -3,6 +3,7 @@
 mod amd;
 mod nvidia;
 mod offsets;
+mod spaces;
 
 use anyhow::Result;
 use offload_rt_image::{Architecture, Vendor, is_cuda_system_call};
@@ -23,7 +24,8 @@ pub(crate) const OPTIONS: &[&str] = &[
 
 pub(crate) const KERNEL_CONVENTIONS: [u32; 2] = [nvidia::KERNEL, amd::KERNEL];
 
-/// The address space of a block's shared memory, on both vendors' GPUs.
+/// The address spaces of device memory and of a block's shared memory, on both vendors' GPUs.
+const GLOBAL: u32 = 1;
 pub(crate) const SHARED: u32 = 3;
 
 pub(crate) struct Target<'a> {
@@ -68,6 +70,7 @@ impl<'a> Target<'a> {
 
     /// Adds what only the optimised code shows the need for.
     pub fn finish(&self, module: Module, entries: &[Value]) -> Result<()> {
+        entries.iter().copied().for_each(spaces::mark_global);
         match self.architecture.vendor() {
             // The runtime checks the stack in the PTX.
             Vendor::Nvidia => Ok(()),
