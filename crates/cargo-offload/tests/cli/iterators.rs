@@ -35,7 +35,11 @@ fn a_chain_gets_device_code_and_without_it_runs_on_the_cpu() {
         .collect();
     assert_mentions(
         &ptx,
-        &[".entry offload_rt_iter_algorithm_scan", ".maxnreg 80"],
+        &[
+            ".entry offload_rt_iter_algorithm_scan",
+            ".maxnreg 80",
+            "st.global.v4",
+        ],
     );
 
     // Its kernels are all generic, so nothing but the crate itself tells the runtime that it has any.

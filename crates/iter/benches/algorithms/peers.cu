@@ -110,11 +110,14 @@ static double dot(const double *a, const double *b, int n) {
 }
 
 // Takes the square of the residual, and gives the next one.
-extern "C" double peer_iterate(const System *s, double square) {
+extern "C" double peer_iterate(const System *s, double square, bool is_blocking) {
     unsigned blocks = (s->n + 255) / 256;
     multiply<<<blocks, 256, 0, stream()>>>(*s);
+    if (is_blocking) peer_wait();
     advance<<<blocks, 256, 0, stream()>>>(*s, square / dot(s->p, s->q, s->n));
+    if (is_blocking) peer_wait();
     double next = dot(s->r, s->r, s->n);
     redirect<<<blocks, 256, 0, stream()>>>(*s, next / square);
+    if (is_blocking) peer_wait();
     return next;
 }

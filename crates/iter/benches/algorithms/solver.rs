@@ -4,7 +4,7 @@ use std::ops::{Index, Range};
 use std::time::Duration;
 
 use libloading::Library;
-use offload_rt::Result;
+use offload_rt::{HostMemory, Result};
 use offload_rt_iter::prelude::*;
 use rayon::prelude::*;
 
@@ -98,6 +98,7 @@ fn iterate_on(
     queue: &Queue,
     matrix: &Matrix<Buffer<u32>, Buffer<f64>>,
     [x, r, p, q]: &mut Vectors<Buffer<f64>>,
+    sum: &mut Buffer<f64, HostMemory>,
     square: f64,
 ) -> Result<f64> {
     let (starts, columns, values, direction) = (
@@ -118,12 +119,15 @@ fn iterate_on(
         )
     };
     q.gpu_iter_mut().enumerate().on(queue).for_each(multiply)?;
-    let step = square / p.gpu_iter().zip(&*q).map(|(p, q)| p * q).sum::<f64>();
+    let products = p.gpu_iter().zip(&*q).map(|(p, q)| p * q);
+    products.on(queue).sum_into(&mut *sum)?;
+    let step = square / sum.as_slice()?[0];
     (x, &mut *r, &*p, &*q)
         .into_gpu_iter()
         .on(queue)
         .for_each(move |(x, r, p, q)| (*x, *r) = (*x + step * p, *r - step * q))?;
-    let next: f64 = r.gpu_iter().map(|r| r * r).sum();
+    r.gpu_iter().map(|r| r * r).on(queue).sum_into(&mut *sum)?;
+    let next = sum.as_slice()?[0];
     let turn = next / square;
     p.gpu_iter_mut()
         .zip(&*r)
@@ -222,7 +226,7 @@ pub fn beside_cuda(device: Device, peers: &Library, side: usize) -> Result<()> {
     let (peer_iterate, peer_wait) = unsafe {
         (
             *peers
-                .get::<unsafe extern "C" fn(&[usize; 8], f64) -> f64>("peer_iterate")
+                .get::<unsafe extern "C" fn(&[usize; 8], f64, bool) -> f64>("peer_iterate")
                 .unwrap(),
             *peers.get::<extern "C" fn()>("peer_wait").unwrap(),
         )
@@ -238,38 +242,47 @@ pub fn beside_cuda(device: Device, peers: &Library, side: usize) -> Result<()> {
         columns.view().as_ptr()?.addr(),
         values.view().as_ptr()?.addr(),
     ];
-    let time_peer = |square: &mut f64| {
+    let time_peer = |square: &mut f64, is_blocking| {
         let mut vectors = problem.buffers()?;
         let [x, r, p, q] = vectors
             .each_mut()
             .map(|it| it.view_mut().as_mut_ptr().map(<*mut f64>::addr));
         let system = [starts, columns, values, x?, r?, p?, q?, side.pow(3)];
         // SAFETY: the arrays are the device's, and outlast the wait.
-        let iterate = |square| Ok(unsafe { peer_iterate(&system, square) });
+        let iterate = |square| Ok(unsafe { peer_iterate(&system, square, is_blocking) });
         problem.time(square, iterate, || {
             peer_wait();
             Ok(())
         })
     };
     let (mut ours, mut peer) = (0.0, 0.0);
-    compare(
-        &format!("conjugate gradients as in rayon, {side}^3"),
-        || problem.time_as_in_rayon(&mut ours),
-        || time_peer(&mut peer),
-    )?;
-    assert_close(ours, peer);
+    for (name, is_blocking) in [
+        (format!("conjugate gradients as in rayon, {side}^3"), false),
+        (
+            "the same, and the peer waits for each call too".into(),
+            true,
+        ),
+    ] {
+        compare(
+            &name,
+            || problem.time_as_in_rayon(&mut ours),
+            || time_peer(&mut peer, is_blocking),
+        )?;
+        assert_close(ours, peer);
+    }
+    let mut sum = Buffer::pinned(&device, 1)?;
     let on_a_queue = || {
         let mut vectors = problem.buffers()?;
         problem.time(
             &mut ours,
-            |square| iterate_on(&queue, &problem.on_device, &mut vectors, square),
+            |square| iterate_on(&queue, &problem.on_device, &mut vectors, &mut sum, square),
             || queue.wait(),
         )
     };
     compare(
         &format!("conjugate gradients on a queue, {side}^3"),
         on_a_queue,
-        || time_peer(&mut peer),
+        || time_peer(&mut peer, false),
     )?;
     assert_close(ours, peer);
     Ok(())

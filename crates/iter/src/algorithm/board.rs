@@ -9,6 +9,9 @@ use super::team::{Abandoned, Attempt, from_words, words_in};
 /// Marks a word as written. Each has its own mark, which spares the fence that one mark for a whole value would need.
 const POSTED: u64 = 1 << 32;
 
+/// The words that a GPU's cache moves as one. Blocks that write the same ones hold each other up.
+pub(super) const SECTOR: usize = 4;
+
 /// Asking whether the launch has failed takes a GPU as long as several tries.
 const TRIES_BETWEEN_CHECKS: u32 = 256;
 
@@ -19,12 +22,14 @@ pub(super) struct Board<'a, T> {
 }
 
 impl<'a, T: Copy> Board<'a, T> {
-    /// The words of a slot. A value without bytes still needs its mark.
-    pub const SLOT: usize = if size_of::<T>() == 0 {
+    /// A value without bytes still needs its mark.
+    const WORDS: usize = if size_of::<T>() == 0 {
         1
     } else {
         words_in::<T>()
     };
+    /// The words of a slot.
+    pub const SLOT: usize = Self::WORDS.next_multiple_of(SECTOR);
 
     /// # Safety
     ///
@@ -46,7 +51,7 @@ impl<'a, T: Copy> Board<'a, T> {
 
     #[inline(always)]
     pub fn post(&self, slot: usize, value: T) {
-        for index in 0..Self::SLOT {
+        for index in 0..Self::WORDS {
             self.word(slot, index)
                 .store(POSTED | u64::from(word_of(&value, index)), Relaxed);
         }

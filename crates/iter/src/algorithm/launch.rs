@@ -1,7 +1,7 @@
 //! What the host does around every launch.
 
-use offload_rt::kernel::{AtomicU64, block_dim_x, on_cpu};
-use offload_rt::{Backend, Device, Queue, Result, Shape, Span, ViewMut, WithSpans};
+use offload_rt::kernel::{block_dim_x, on_cpu};
+use offload_rt::{Backend, Device, Queue, Result, Shape, Span, WithSpans};
 
 use crate::plumbing::{Arrays, Visitor};
 
@@ -61,18 +61,6 @@ pub(crate) unsafe fn fetch<T: Copy + Send + Sync>(
     enqueue(&Span::from(&mut result))?;
     queue.wait()?;
     Ok(result.to_vec()?[0])
-}
-
-/// Lends the work some words through which its blocks talk. Its first launch must pass them as an `Output`, which zeroes them.
-pub(super) fn with_words(
-    queue: &Queue,
-    count: usize,
-    enqueue: impl FnOnce(ViewMut<'_, AtomicU64>) -> Result<()>,
-) -> Result<()> {
-    // SAFETY: they are zeroed before they are read.
-    let mut words = unsafe { queue.allocate::<u64>(count)? };
-    enqueue(words.as_atomics())?;
-    queue.free(words)
 }
 
 /// The number of cores, if the queue is one of the CPU device.

@@ -5,10 +5,12 @@
 
 use offload_rt::kernel::AtomicU64;
 
-use super::board::{Board, Patience};
+use super::board::{Board, Patience, SECTOR};
 use super::team::{Alone, Attempt, Crew, LANES, Team, join, untagged};
 
 pub(super) struct LookBack<'a, T> {
+    /// Counts the blocks that have drawn a tile.
+    pub turns: &'a AtomicU64,
     /// A slot for each tile's total. Then for each group one for its own total, and one for that with all before it.
     board: Board<'a, T>,
     tiles: usize,
@@ -17,7 +19,7 @@ pub(super) struct LookBack<'a, T> {
 impl<'a, T: Copy> LookBack<'a, T> {
     /// The words that it needs.
     pub fn words(tiles: usize) -> usize {
-        (tiles + 2 * (tiles / LANES)) * Board::<T>::SLOT
+        SECTOR + (tiles + 2 * (tiles / LANES)) * Board::<T>::SLOT
     }
 
     /// # Safety
@@ -25,10 +27,13 @@ impl<'a, T: Copy> LookBack<'a, T> {
     /// There are enough [words](Self::words), which were zero when the launch began. Each tile is one block's, in its turn.
     #[inline(always)]
     pub unsafe fn new(words: &'a [AtomicU64], tiles: usize) -> Self {
-        Self {
-            // SAFETY: each slot belongs to one tile.
-            board: unsafe { Board::new(words) },
-            tiles,
+        // SAFETY: the words are there, and each slot belongs to one tile.
+        unsafe {
+            Self {
+                turns: words.get_unchecked(0),
+                board: Board::new(words.get_unchecked(SECTOR..)),
+                tiles,
+            }
         }
     }
 

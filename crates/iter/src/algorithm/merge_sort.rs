@@ -9,10 +9,10 @@ use std::slice;
 use offload_rt::kernel::{
     AtomicU32, AtomicU64, Ordering::Relaxed, Shared, block_idx_x, offload_kernel,
 };
-use offload_rt::{Output, Queue, Result, Span};
+use offload_rt::{Queue, Result, Span};
 
 use super::block::{Block, shared, shared_bytes};
-use super::launch::{THREADS, cpu_cores, fitting, if_alone, lend, shape, with_words};
+use super::launch::{THREADS, cpu_cores, fitting, if_alone, lend, shape};
 use super::radix_sort;
 use super::sort_order::Order;
 use super::team::Attempt;
@@ -73,10 +73,11 @@ pub(super) unsafe fn enqueue<T: Copy + Send + Sync, O: Order<T>>(
         earlier_blocks: u64::from(number) * tiles as u64,
         is_stable,
     };
-    with_words(queue, 1, |mut finished| {
-        let zeroed = Output(finished.slice_mut(..));
-        queue
-            .launch::<merge_sort<T, O>>(shape, (lend(data), lend(spare), order, pass(0), zeroed))?;
+    queue.with_zeroed::<AtomicU64, _>(1, |finished| {
+        queue.launch::<merge_sort<T, O>>(
+            shape,
+            (lend(data), lend(spare), order, pass(0), finished.view()),
+        )?;
         (1..=merges).try_for_each(|number| {
             queue.launch::<merge_sort<T, O>>(
                 shape,

@@ -9,11 +9,11 @@ use offload_rt::kernel::{
     AtomicU32, AtomicU64, Ordering::Relaxed, Shared, block_dim_x, block_exclusive_scan,
     block_idx_x, grid_dim_x, offload_kernel, thread_idx_x,
 };
-use offload_rt::{Output, Queue, Result, Span};
+use offload_rt::{Queue, Result, Span};
 
 use super::block::{Block, shared, shared_bytes};
 use super::board::Patience;
-use super::launch::{THREADS, lend, shape, with_words};
+use super::launch::{THREADS, lend, shape};
 use super::registers::{ROOM_BYTES, Room, unrolled};
 use super::sort_order::Order;
 use super::team::{Attempt, LANES, Team};
@@ -88,11 +88,10 @@ pub(super) unsafe fn enqueue<T: Copy + Send + Sync, O: Order<T>>(
     let counters = (8 * queue.device().properties().compute_units as usize)
         .max(data.len() >> 30)
         .clamp(1, tiles);
-    with_words(queue, TILES + tiles * DIGITS, |mut words| {
-        let zeroed = Output(words.slice_mut(..));
+    queue.with_zeroed::<AtomicU64, _>(TILES + tiles * DIGITS, |words| {
         queue.launch::<count_digits<T, O>>(
             shape(queue, counters, THREADS, 0),
-            (lend(data), order, zeroed),
+            (lend(data), order, words.view()),
         )?;
         queue.launch::<start_digits>(shape(queue, passes, THREADS, 0), (words.view(),))?;
         (0..passes).try_for_each(|number| {

@@ -4,14 +4,16 @@
 //! of a power of two positions is a subtree, so the result does not depend on how a device shares the runs out.
 
 use std::mem::ManuallyDrop;
+use std::ops::Range;
 
 use offload_rt::kernel::{
-    AtomicU64, Ordering::Relaxed, block_idx_x, divergent, global_idx_x, offload_kernel,
+    AtomicU32, AtomicU64, Ordering::Relaxed, Shared, block_idx_x, divergent, offload_kernel,
 };
-use offload_rt::{Error, Output, Queue, Result, Span};
+use offload_rt::{Error, Queue, Result, Span};
 
-use super::board::Board;
-use super::launch::{THREADS, cpu_cores, cpu_share, fitting, if_alone, lend, shape, with_words};
+use super::block::{Block, shared, shared_bytes};
+use super::board::{Board, SECTOR};
+use super::launch::{THREADS, cpu_cores, cpu_share, fitting, if_alone, lend, shape};
 use super::registers::{ROOM_BYTES, Room};
 use super::team::{Alone, Attempt, Crew, LANES, Team, join, pairwise};
 use super::wide::{assume_aligned, is_aligned, opaque};
@@ -22,9 +24,12 @@ const LANE_BYTES: usize = ROOM_BYTES / 2;
 const LANE_POSITIONS: usize = 16;
 /// With fewer positions a lane takes one, so that costly items still fill the GPU.
 const MANY_POSITIONS: usize = 1 << 19;
-const MOST_RUNS: usize = 1 << 13;
+/// Few enough that a large GPU runs them all at once. A second round would leave most of it idle.
+const MOST_RUNS: usize = 1 << 12;
+/// A block has fewer teams if their totals would take more shared memory than this.
+const TOTALS_BYTES: usize = 4096;
 /// A team can count 2^31 rows.
-const MOST_POSITIONS: u64 = 1 << 50;
+const MOST_POSITIONS: u64 = 1 << 48;
 
 /// What to make of the items of `I`.
 pub(crate) trait Reduction<I: Stage>: Copy + Sync {
@@ -41,7 +46,7 @@ pub(crate) trait Reduction<I: Stage>: Copy + Sync {
 struct Plan {
     /// The positions of each crew, a power of two.
     run: usize,
-    runs: usize,
+    blocks: usize,
     /// Whether a lane takes several positions at a time.
     is_wide: bool,
 }
@@ -50,7 +55,7 @@ impl Plan {
     /// Bounds the inner nodes of a tree whose nodes have 32 children, with one that is not full on each level.
     #[inline(always)]
     fn parents(self) -> usize {
-        self.runs / (LANES - 1) + 4
+        self.blocks / (LANES - 1) + 4
     }
 }
 
@@ -61,6 +66,10 @@ const fn lane_positions<I: Stage, T>() -> usize {
         size_of::<T>()
     };
     fitting(size, LANE_BYTES, LANE_POSITIONS)
+}
+
+const fn teams<T>() -> usize {
+    fitting(size_of::<Option<T>>(), TOTALS_BYTES, THREADS / LANES)
 }
 
 /// # Safety
@@ -74,7 +83,7 @@ pub(crate) unsafe fn enqueue<I: Stage, R: Reduction<I>>(
 ) -> Result<()> {
     let positions = input.positions();
     if positions as u64 > MOST_POSITIONS {
-        let what = format!("a reduction takes at most 2^50 items, not {positions}");
+        let what = format!("a reduction takes at most 2^48 items, not {positions}");
         return Err(Error::Unsupported { what });
     }
     let is_wide = positions >= MANY_POSITIONS;
@@ -84,9 +93,10 @@ pub(crate) unsafe fn enqueue<I: Stage, R: Reduction<I>>(
         } else {
             1
         };
+    let teams = teams::<R::Value>();
     let (least_run, runs_in_block) = match cpu_cores(queue) {
         Some(cores) => (cpu_share(cores, positions), 1),
-        None => (row, THREADS / LANES),
+        None => (row, teams),
     };
     let run = positions
         .div_ceil(MOST_RUNS)
@@ -94,15 +104,19 @@ pub(crate) unsafe fn enqueue<I: Stage, R: Reduction<I>>(
         .next_power_of_two();
     let plan = Plan {
         run,
-        runs: positions.div_ceil(run).max(1),
+        blocks: positions.div_ceil(run * runs_in_block).max(1),
         is_wide,
     };
-    let count = plan.parents() + (plan.runs + plan.parents()) * Board::<Option<R::Value>>::SLOT;
-    let shape = shape(queue, plan.runs.div_ceil(runs_in_block), THREADS, 0);
-    with_words(queue, count, |words| {
+    let slots = (plan.blocks + plan.parents()) * Board::<Option<R::Value>>::SLOT;
+    let shared_bytes = match teams {
+        1 => 0,
+        _ => shared_bytes::<Option<R::Value>>(teams),
+    };
+    let shape = shape(queue, plan.blocks, teams * LANES, shared_bytes);
+    queue.with_zeroed::<AtomicU64, _>(plan.parents() * SECTOR + slots, |words| {
         queue.launch::<reduce<I, R>>(
             shape,
-            (lend(input), reduction, plan, Output(words), lend(output)),
+            (lend(input), reduction, plan, words.view(), lend(output)),
         )
     })
 }
@@ -114,6 +128,7 @@ fn reduce<I: Stage, R: Reduction<I>>(
     plan: Plan,
     words: &[AtomicU64],
     output: ManuallyDrop<Span<'_, R::Output>>,
+    arrived: Shared<AtomicU32, 1>,
 ) {
     let job = Job {
         input: &*input,
@@ -122,7 +137,8 @@ fn reduce<I: Stage, R: Reduction<I>>(
         words,
         output: output.as_ptr(),
     };
-    let _ = if_alone(|| job.run_alone()).unwrap_or_else(|| job.run_in_team());
+    let _ =
+        if_alone(|| job.run_alone()).unwrap_or_else(|| job.run_in_block(Block::start(&arrived[0])));
 }
 
 struct Job<'a, I: Stage, R: Reduction<I>> {
@@ -152,8 +168,11 @@ impl<I: Stage, R: Reduction<I>> Job<'_, I, R> {
     }
 
     fn run_alone(&self) -> Attempt {
-        let run = block_idx_x() as usize;
-        self.pass_up(Alone, run, self.subtree(run * self.plan.run, self.plan.run))
+        let first = block_idx_x() as usize * self.plan.run;
+        let total = self.subtree(first, self.plan.run);
+        // Only now, so that no core waits for another's items.
+        let turn = self.arrive(Alone, Node::of_block(self.plan));
+        self.pass_up(Alone, turn, total)
     }
 
     fn subtree(&self, first: usize, len: usize) -> Option<R::Value> {
@@ -201,13 +220,34 @@ impl<I: Stage, R: Reduction<I>> Job<'_, I, R> {
         pairwise(values, self.op())
     }
 
-    /// A team takes its run row by row, and adds each row as one adds 1 to a binary number: lane `n` keeps digit `n`.
     #[inline]
-    fn run_in_team(&self) -> Attempt {
-        let (team, run) = (Team::of_thread(), global_idx_x() / LANES);
-        if run >= self.plan.runs {
-            return Ok(());
+    fn run_in_block(&self, mut block: Block<'_>) -> Attempt {
+        let (team, teams) = (block.team, const { teams::<R::Value>() });
+        // Already now, so that the answer comes while the block works.
+        let turn = match team.number {
+            0 => self.arrive(team, Node::of_block(self.plan)),
+            _ => 0,
+        };
+        let mut total = self.total_of_run(team, block_idx_x() as usize * teams + team.number)?;
+        if teams > 1 {
+            let totals = shared::<Option<R::Value>>();
+            if team.is_leader() {
+                // SAFETY: each team has an element.
+                unsafe { totals.add(team.number).write(total) };
+            }
+            block.sync()?;
+            if team.number > 0 {
+                return Ok(());
+            }
+            // SAFETY: all have written theirs before the barrier.
+            total = team.gather(teams, |it| Ok(unsafe { totals.add(it).read() }), self.op())?;
         }
+        self.pass_up(team, turn, total)
+    }
+
+    /// A team takes its run row by row, and adds each row as one adds 1 to a binary number: lane `n` keeps digit `n`.
+    #[inline(always)]
+    fn total_of_run(&self, team: Team, run: usize) -> Attempt<Option<R::Value>> {
         let (positions, most) = (
             self.input.positions(),
             const { lane_positions::<I, R::Value>() },
@@ -240,33 +280,38 @@ impl<I: Stage, R: Reduction<I>> Job<'_, I, R> {
                 digit = kept;
             }
         }
-        self.pass_up(team, run, total)
+        Ok(total)
     }
 
-    /// Posts a run's total. The last of 32 neighbours to do so combines them, and goes on in the same way one level up.
-    /// So no crew waits for another to work.
+    /// Counts the crew in among the 32 neighbours of a node. The leader gets the number of those before it.
     #[inline(always)]
-    fn pass_up(&self, crew: impl Crew, mut node: usize, mut total: Option<R::Value>) -> Attempt {
-        let (arrivals, slots) = self.words.split_at(self.plan.parents());
+    fn arrive(&self, crew: impl Crew, node: Node) -> u64 {
+        let parent = node.parent();
+        match crew.is_leader() && !node.is_root() {
+            true => self.words[(parent.slot() - self.plan.blocks) * SECTOR].fetch_add(1, Relaxed),
+            false => 0,
+        }
+    }
+
+    /// Posts a block's total. The last of 32 neighbours to [arrive](Self::arrive) combines them, and goes on in the same way one
+    /// level up. So it waits only for blocks that are running.
+    #[inline(always)]
+    fn pass_up(&self, crew: impl Crew, mut turn: u64, mut total: Option<R::Value>) -> Attempt {
         // SAFETY: `enqueue` has made a slot for each node of each level.
-        let board = unsafe { Board::new(slots) };
-        let (mut level_start, mut nodes) = (0, self.plan.runs);
-        while nodes > 1 {
-            let (parent, next_level) = (node / LANES, level_start + nodes);
-            let siblings = (nodes - parent * LANES).min(LANES);
-            let arrive = || {
-                board.post(level_start + node, total);
-                arrivals[next_level - self.plan.runs + parent].fetch_add(1, Relaxed) + 1
-            };
-            if !crew.follow(crew.is_leader() && arrive() == siblings as u64) {
+        let board = unsafe { Board::new(&self.words[self.plan.parents() * SECTOR..]) };
+        let mut node = Node::of_block(self.plan);
+        while !node.is_root() {
+            if crew.is_leader() {
+                board.post(node.slot(), total);
+            }
+            let siblings = node.siblings();
+            if !crew.follow(turn + 1 == siblings.len() as u64) {
                 return Ok(());
             }
-            total = crew.gather(
-                siblings,
-                |it| board.wait(level_start + parent * LANES + it),
-                self.op(),
-            )?;
-            (node, level_start, nodes) = (parent, next_level, nodes.div_ceil(LANES));
+            node = node.parent();
+            turn = self.arrive(crew, node);
+            let get = |it| board.wait(siblings.start + it);
+            total = crew.gather(siblings.len(), get, self.op())?;
         }
         if crew.is_leader() {
             // SAFETY: only one crew reaches the root.
@@ -276,5 +321,50 @@ impl<I: Stage, R: Reduction<I>> Job<'_, I, R> {
             };
         }
         Ok(())
+    }
+}
+
+/// A place in the tree above the blocks. The levels lie one after another, from the blocks' own.
+#[derive(Clone, Copy)]
+struct Node {
+    level_start: usize,
+    level_len: usize,
+    index: usize,
+}
+
+impl Node {
+    #[inline(always)]
+    fn of_block(plan: Plan) -> Self {
+        Self {
+            level_start: 0,
+            level_len: plan.blocks,
+            index: block_idx_x() as usize,
+        }
+    }
+
+    #[inline(always)]
+    fn is_root(self) -> bool {
+        self.level_len == 1
+    }
+
+    #[inline(always)]
+    fn slot(self) -> usize {
+        self.level_start + self.index
+    }
+
+    /// The slots of its parent's children.
+    #[inline(always)]
+    fn siblings(self) -> Range<usize> {
+        let first = self.index / LANES * LANES;
+        self.level_start + first..self.level_start + self.level_len.min(first + LANES)
+    }
+
+    #[inline(always)]
+    fn parent(self) -> Self {
+        Self {
+            level_start: self.level_start + self.level_len,
+            level_len: self.level_len.div_ceil(LANES),
+            index: self.index / LANES,
+        }
     }
 }

@@ -9,10 +9,10 @@ use std::slice;
 use offload_rt::kernel::{
     AtomicU32, AtomicU64, Ordering::Relaxed, Shared, divergent, offload_kernel,
 };
-use offload_rt::{Output, Queue, Result, Span};
+use offload_rt::{Queue, Result, Span};
 
 use super::block::{Block, shared, shared_bytes};
-use super::launch::{THREADS, fitting, if_alone, lend, shape, with_words};
+use super::launch::{THREADS, fitting, if_alone, lend, shape};
 use super::look_back::{LookBack, Searcher};
 use super::registers::{ROOM_BYTES, Room, unrolled};
 use super::team::{Alone, Attempt, Crew, LANES, Team, join, untagged};
@@ -55,8 +55,8 @@ where
         THREADS,
         shared_bytes::<Option<I::Item>>(PARTS),
     );
-    with_words(queue, 1 + LookBack::<I::Item>::words(tiles), |words| {
-        let arguments = (lend(input), first, op, Output(words), lend(output));
+    queue.with_zeroed::<AtomicU64, _>(LookBack::<I::Item>::words(tiles), |words| {
+        let arguments = (lend(input), first, op, words.view(), lend(output));
         queue.launch::<scan<I, F, IS_EXCLUSIVE>>(shape, arguments)
     })
 }
@@ -73,12 +73,10 @@ fn scan<I, F, const IS_EXCLUSIVE: bool>(
     I: Stage<Item: Copy + Send + Sync>,
     F: Fn(I::Item, I::Item) -> I::Item + Copy,
 {
-    let Some((turns, words)) = words.split_first() else {
-        return;
-    };
     let tiles = input.positions().div_ceil(Job::<I, F, IS_EXCLUSIVE>::TILE);
     // SAFETY: `enqueue` has made the words, and a block for each tile.
     let look_back = unsafe { LookBack::new(words, tiles) };
+    let turns = look_back.turns;
     let job = Job::<I, _, IS_EXCLUSIVE> {
         input: &input,
         first,
@@ -122,61 +120,59 @@ where
         (self.input.positions() - tile * Self::TILE).min(Self::TILE)
     }
 
-    /// Fills the room with the items from `position` on, and gives them.
-    ///
     /// # Safety
     ///
-    /// Those positions exist, and are this thread's.
+    /// The position exists, and is this thread's.
     #[inline(always)]
-    unsafe fn load<'r>(&self, position: usize, room: &'r mut [MaybeUninit<T>]) -> &'r mut [T] {
-        // SAFETY: the caller vouches for them, and the input is dense.
-        unsafe {
-            for (offset, place) in room.iter_mut().enumerate() {
-                place.write(divergent(|| self.input.get(position + offset)).unwrap_unchecked());
+    unsafe fn get(&self, position: usize) -> T {
+        // SAFETY: the caller vouches for it, and the input is dense.
+        unsafe { divergent(|| self.input.get(position)).unwrap_unchecked() }
+    }
+
+    /// Visits the indices of a piece as constants, so that its items can stay in registers.
+    #[inline(always)]
+    fn each_index(len: usize, mut visit: impl FnMut(usize)) {
+        unrolled::<WIDE_BYTES>(Self::PIECE, |index| {
+            if index < len {
+                visit(index);
             }
-            room.assume_init_mut()
-        }
+        })
     }
 
     /// Gives its total.
     #[inline(always)]
     fn scan_piece(&self, piece: &mut [T]) -> Option<T> {
-        for index in 1..piece.len() {
-            piece[index] = (self.op)(piece[index - 1], piece[index]);
-        }
-        piece.last().copied()
+        let mut total = None;
+        Self::each_index(piece.len(), |index| {
+            piece[index] = total.map_or(piece[index], |it| (self.op)(it, piece[index]));
+            total = Some(piece[index]);
+        });
+        total
     }
 
+    /// In an exclusive scan the item that `is_first` stands for nothing, and is replaced.
     #[inline(always)]
-    fn prepend(&self, earlier: Option<T>, items: &mut [T]) {
-        if let Some(earlier) = earlier {
-            for item in items {
-                *item = (self.op)(earlier, *item);
-            }
-        }
-    }
-
-    /// Like `prepend`, but in an exclusive scan the first item stands for nothing, and is replaced.
-    #[inline(always)]
-    fn start_with(&self, earlier: Option<T>, items: &mut [T]) {
-        match items {
-            [first, rest @ ..] if IS_EXCLUSIVE => {
-                *first = earlier.unwrap_or(*first);
-                self.prepend(earlier, rest);
-            }
-            _ => self.prepend(earlier, items),
-        }
+    fn prepend(&self, earlier: T, item: &mut T, is_first: bool) {
+        *item = match IS_EXCLUSIVE && is_first {
+            true => earlier,
+            false => (self.op)(earlier, *item),
+        };
     }
 
     /// Makes a scanned piece one of its part, given what comes before it there.
     #[inline(always)]
     fn place_piece(&self, earlier: Option<T>, piece: &mut [T]) {
         if IS_EXCLUSIVE {
-            for index in (1..piece.len()).rev() {
-                piece[index] = piece[index - 1];
-            }
+            let mut before = None;
+            Self::each_index(piece.len(), |index| {
+                piece[index] = before.replace(piece[index]).unwrap_or(piece[index]);
+            });
         }
-        self.start_with(earlier, piece);
+        if let Some(earlier) = earlier {
+            Self::each_index(piece.len(), |index| {
+                self.prepend(earlier, &mut piece[index], index == 0)
+            });
+        }
     }
 
     /// Has the leader replace each part's total by all that comes before that part. The totals of parts that are not full are not used.
@@ -217,13 +213,9 @@ where
         let start = tile * Self::TILE;
         // SAFETY: the tile's positions and elements are this block's. Only valid items are written.
         let items = unsafe {
-            self.load(
-                start,
-                slice::from_raw_parts_mut(
-                    self.output.as_ptr().add(start).cast(),
-                    self.len_of(tile),
-                ),
-            )
+            let (first, len) = (self.output.as_ptr().add(start), self.len_of(tile));
+            (0..len).for_each(|offset| first.add(offset).write(self.get(start + offset)));
+            slice::from_raw_parts_mut(first, len)
         };
         let mut parts = [None; PARTS];
         for (part, total) in items.chunks_mut(Self::PART).zip(&mut parts) {
@@ -237,10 +229,14 @@ where
         }
         // SAFETY: the array is this thread's.
         unsafe { self.join_parts(Alone, tile, parts.as_mut_ptr())? };
-        items
-            .chunks_mut(Self::PART)
-            .zip(parts)
-            .for_each(|(part, earlier)| self.start_with(earlier, part));
+        for (part, earlier) in items.chunks_mut(Self::PART).zip(parts) {
+            if let (Some(earlier), [first, rest @ ..]) = (earlier, part) {
+                self.prepend(earlier, first, true);
+                for item in rest {
+                    self.prepend(earlier, item, false);
+                }
+            }
+        }
         Ok(())
     }
 
@@ -266,16 +262,9 @@ where
         join(earlier, is_full.then_some(room[LANES - 1]), self.op)
     }
 
-    /// Few tiles take the slow way, whose items may as well lie on the stack.
     #[inline(always)]
-    fn each_row<const IS_FAST: bool>(mut step: impl FnMut(usize)) {
-        if const { IS_FAST } {
-            unrolled::<MOST_ROWS>(Self::ROWS, step)
-        } else {
-            for row in 0..Self::ROWS {
-                step(row)
-            }
-        }
+    fn each_row(step: impl FnMut(usize)) {
+        unrolled::<MOST_ROWS>(Self::ROWS, step)
     }
 
     /// `IS_FAST` says that the tile is full and the arrays are aligned.
@@ -284,15 +273,17 @@ where
         let (team, len) = (block.team, self.len_of(tile));
         let offset = |row| team.number * Self::PART + row * Self::ROW + team.lane * Self::PIECE;
         let position = |row| tile * Self::TILE + offset(row);
+        // The items from this lane's first to the end of the tile. One small number spares registers.
+        let left = len.saturating_sub(offset(0)) as u32;
         let kept = |row: usize| {
             let count = if IS_FAST {
                 Self::PIECE
             } else {
-                len.saturating_sub(offset(row)).min(Self::PIECE)
+                (left.saturating_sub((row * Self::ROW) as u32) as usize).min(Self::PIECE)
             };
             row * Self::PIECE..row * Self::PIECE + count
         };
-        let has_items = |row| IS_FAST || offset(row) < len;
+        let has_items = |row| IS_FAST || ((row * Self::ROW) as u32) < left;
         let is_full = |row| IS_FAST || team.number * Self::PART + (row + 1) * Self::ROW <= len;
         let (mut room, parts) = (Room::new(), shared::<Option<T>>());
         let mut totals = Room::new();
@@ -303,11 +294,16 @@ where
                 assume_aligned(self.input);
                 assume_aligned(self.output);
             }
-            Self::each_row::<IS_FAST>(
+            Self::each_row(
                 #[inline(always)]
-                |row| _ = self.load(position(row), room.get_unchecked_mut(kept(row))),
+                |row| {
+                    let piece = room.get_unchecked_mut(kept(row));
+                    Self::each_index(piece.len(), |index| {
+                        piece[index].write(self.get(position(row) + index));
+                    })
+                },
             );
-            Self::each_row::<IS_FAST>(
+            Self::each_row(
                 #[inline(always)]
                 |row| {
                     totals[row] = untagged(
@@ -316,9 +312,8 @@ where
                 },
             );
             for distance in (0..LANES.ilog2()).map(|level| 1 << level) {
-                let before =
-                    Self::read_rows::<IS_FAST>(team, &totals, team.lane.wrapping_sub(distance))?;
-                Self::each_row::<IS_FAST>(
+                let before = Self::read_rows(team, &totals, team.lane.wrapping_sub(distance))?;
+                Self::each_row(
                     #[inline(always)]
                     |row| {
                         if has_items(row) && team.lane >= distance {
@@ -330,10 +325,10 @@ where
                     },
                 );
             }
-            let before = Self::read_rows::<IS_FAST>(team, &totals, team.lane.wrapping_sub(1))?;
-            let of_rows = Self::read_rows::<IS_FAST>(team, &totals, LANES - 1)?;
+            let before = Self::read_rows(team, &totals, team.lane.wrapping_sub(1))?;
+            let of_rows = Self::read_rows(team, &totals, LANES - 1)?;
             let mut total = None;
-            Self::each_row::<IS_FAST>(
+            Self::each_row(
                 #[inline(always)]
                 |row| {
                     let in_row =
@@ -359,42 +354,38 @@ where
             }
             block.sync()?;
 
-            if let earlier @ Some(_) = parts.add(team.number).read() {
-                Self::each_row::<IS_FAST>(
+            if let Some(earlier) = parts.add(team.number).read() {
+                Self::each_row(
                     #[inline(always)]
                     |row| {
                         let piece = room.get_unchecked_mut(kept(row)).assume_init_mut();
-                        match row == 0 && team.is_leader() {
-                            true => self.start_with(earlier, piece),
-                            false => self.prepend(earlier, piece),
-                        }
+                        Self::each_index(piece.len(), |index| {
+                            let is_first = row == 0 && index == 0 && team.is_leader();
+                            self.prepend(earlier, &mut piece[index], is_first)
+                        })
                     },
                 );
             }
-            Self::each_row::<IS_FAST>(
+            Self::each_row(
                 #[inline(always)]
                 |row| {
-                    for (offset, item) in room.get_unchecked(kept(row)).iter().enumerate() {
-                        self.output
-                            .as_ptr()
-                            .add(position(row) + offset)
-                            .write(item.assume_init());
-                    }
+                    let (piece, to) = (room.get_unchecked(kept(row)), self.output.as_ptr());
+                    Self::each_index(piece.len(), |index| {
+                        to.add(position(row) + index)
+                            .write(piece[index].assume_init())
+                    })
                 },
             );
         }
-        Ok(())
+        // If both ways ended alike, the optimiser would take the last item out of its wide store to share it.
+        if IS_FAST { team.check() } else { Ok(()) }
     }
 
     /// A lane's totals. With a check after each, the optimiser would put off each row's load until the row before is done.
     #[inline(always)]
-    fn read_rows<const IS_FAST: bool>(
-        team: Team,
-        totals: &Room<T>,
-        lane: usize,
-    ) -> Attempt<Room<T>> {
+    fn read_rows(team: Team, totals: &Room<T>, lane: usize) -> Attempt<Room<T>> {
         let mut others = Room::new();
-        Self::each_row::<IS_FAST>(
+        Self::each_row(
             #[inline(always)]
             |row| others[row] = team.read_bytes(totals[row], lane),
         );

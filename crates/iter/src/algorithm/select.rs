@@ -6,10 +6,10 @@ use std::ops::Range;
 use offload_rt::kernel::{
     AtomicU32, AtomicU64, Ordering::Relaxed, Shared, divergent, offload_kernel,
 };
-use offload_rt::{Output, Queue, Result, Span};
+use offload_rt::{Queue, Result, Span};
 
 use super::block::Block;
-use super::launch::{THREADS, cpu_cores, cpu_share, fitting, if_alone, lend, shape, with_words};
+use super::launch::{THREADS, cpu_cores, cpu_share, fitting, if_alone, lend, shape};
 use super::look_back::{LookBack, Searcher};
 use super::registers::{ROOM_BYTES, Room, unrolled};
 use super::team::{Alone, Attempt, Crew, LANES, untagged};
@@ -58,8 +58,8 @@ pub(crate) unsafe fn enqueue<I: Portable>(
         tile,
         tiles,
     };
-    with_words(queue, 1 + LookBack::<usize>::words(tiles), |words| {
-        let arguments = (lend(input), plan, Output(words), lend(output), lend(count));
+    queue.with_zeroed::<AtomicU64, _>(LookBack::<usize>::words(tiles), |words| {
+        let arguments = (lend(input), plan, words.view(), lend(output), lend(count));
         queue.launch::<select<I>>(shape(queue, tiles, THREADS, 0), arguments)
     })
 }
@@ -74,11 +74,9 @@ fn select<I: Portable>(
     counters: Shared<AtomicU32, 2>,
     teams: Shared<usize, TEAMS>,
 ) {
-    let Some((turns, words)) = words.split_first() else {
-        return;
-    };
     // SAFETY: `enqueue` has made the words, and a block for each tile.
     let look_back = unsafe { LookBack::new(words, plan.tiles) };
+    let turns = look_back.turns;
     let job = Job {
         input: &*input,
         plan,

@@ -78,18 +78,21 @@ impl Team {
 
     /// Joins the values of neighbouring lanes, then pairs of those, and so on. The first lane gets the result.
     #[inline(always)]
-    pub fn reduce<T: Copy>(
-        self,
-        mut value: Option<T>,
-        op: impl Fn(T, T) -> T,
-    ) -> Attempt<Option<T>> {
-        for level in 0..LANES.ilog2() {
-            let other = self.read(value, self.lane + (1 << level))?;
-            if self.lane.is_multiple_of(2 << level) {
-                value = join(value, other, &op);
+    pub fn reduce<T: Copy>(self, value: Option<T>, op: impl Fn(T, T) -> T) -> Attempt<Option<T>> {
+        // A bit for this lane and each after it.
+        let (present, mut value) = (self.vote(value.is_some()) >> self.lane, untagged(value));
+        for width in (0..LANES.ilog2()).map(|level| 1 << level) {
+            let (other, half) = (self.read(value, self.lane + width)?, (1 << width) - 1);
+            if self.lane.is_multiple_of(2 * width) && present >> width & half != 0 {
+                value = match present & half {
+                    0 => other,
+                    // SAFETY: each half has a lane with a value, and so its first lane has one by now.
+                    _ => unsafe { MaybeUninit::new(op(value.assume_init(), other.assume_init())) },
+                };
             }
         }
-        Ok(value)
+        // SAFETY: as above.
+        Ok((self.is_leader() && present != 0).then(|| unsafe { value.assume_init() }))
     }
 }
 

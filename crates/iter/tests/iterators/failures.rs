@@ -138,6 +138,6 @@ fn on_a_queue_a_failure_spoils_the_result_and_nothing_else() {
 fn what_cannot_be_counted_is_refused() {
     device();
     assert!(message_of(|| _ = (0..=u64::MAX).into_gpu_iter()).contains("more numbers than"));
-    assert!(message_of(|| _ = (0..u64::MAX).into_gpu_iter().count()).contains("at most 2^50"));
+    assert!(message_of(|| _ = (0..u64::MAX).into_gpu_iter().count()).contains("at most 2^48"));
     assert!(message_of(|| _ = [1].gpu_iter().zip_eq(0..2)).contains("differ in length"));
 }
