@@ -1,8 +1,9 @@
-//! Times barrier-free kernels on the CPU device beside the plain rayon loops that do the same work.
+//! Times kernels on the CPU device beside the plain rayon loops that do the same work.
 
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
+use offload_rt::kernel::AtomicF64;
 use offload_rt::{Device, Rows, offload};
 use rayon::prelude::*;
 
@@ -21,6 +22,24 @@ mod gpu {
     pub fn sine(x: &[f32], y: Disjoint<f32>) {
         for (i, y) in y {
             *y = x[i].sin();
+        }
+    }
+
+    /// Each thread waits five times for its warp, and once for its block.
+    #[offload_kernel]
+    pub fn dot(x: &[f32], warps: Shared<f64, 8>, total: &AtomicF64) {
+        let own = (global_idx_x()..x.len()).step_by(global_dim_x());
+        let mut sum: f64 = own.map(|i| f64::from(x[i] * x[i])).sum();
+        for level in 0..warp_size().ilog2() {
+            sum += shuffle_xor(sum, 1 << level);
+        }
+        if lane_id() == 0 {
+            warps.set((thread_idx_x() / warp_size()) as usize, sum);
+        }
+        sync_threads();
+        if thread_idx_x() == 0 {
+            let count = (block_dim_x() / warp_size()) as usize;
+            total.fetch_add((0..count).map(|it| warps.get(it)).sum(), Ordering::Relaxed);
         }
     }
 
@@ -98,6 +117,18 @@ fn main() {
         |y| launch!(gpu::sine, covering(y.len()), [256, 1, 1], (&x[..], y)),
         |y| y.par_iter_mut().zip(&x).for_each(|(y, x)| *y = x.sin()),
     );
+    // The squares have few enough digits that any order gives the same sum.
+    let part = &x[..1 << 21];
+    for blocks in [16, 128, 1056] {
+        let ours = |out: &mut [f32]| {
+            let total = AtomicF64::new(0.0);
+            launch!(gpu::dot, [blocks, 1, 1], [256, 1, 1], (part, &total));
+            out[0] = total.into_inner() as f32;
+        };
+        compare(&format!("dot, {blocks} blocks"), 1, ours, |out| {
+            out[0] = part.par_iter().map(|x| f64::from(x * x)).sum::<f64>() as f32
+        });
+    }
     let side = black_box(2048);
     compare(
         "stencil, 2048^2",

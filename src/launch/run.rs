@@ -90,6 +90,10 @@ impl<'a> Launch<'a> {
         let Some(shape) = self.check()? else {
             return Ok(());
         };
+        // So that a queue holds few logs at a time.
+        if self.kernel.has_log {
+            queue.stream.tail().wait()?;
+        }
         match trace::active() {
             None => self.submit(queue, shape, None).map(drop),
             Some(trace) => self.submit_traced(queue, shape, trace),

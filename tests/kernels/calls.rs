@@ -186,7 +186,9 @@ fn a_function_behind_a_pointer_can_do_all_that_a_kernel_can() {
         try_launch!(gpu::choose, 2, 64, (step, &mut out)).map(|()| out)
     };
     let all = |value: fn(u32) -> u32| Ok(std::array::from_fn(|i| value(i as u32)));
-    assert!(matches!(call(3), Err(Error::KernelPanic { message, .. }) if message == "in a callee"));
+    assert!(
+        matches!(call(3), Err(Error::KernelPanic { message, .. }) if message.starts_with("in a callee ("))
+    );
     assert_eq!(call(0), all(|i| i / 64 * 64 + (i + 1) % 64));
     assert_eq!(call(1), all(|i| i ^ 1));
     assert_eq!(call(2), all(|i| 2000 + i / 64 * 100 + i % 64));

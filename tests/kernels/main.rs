@@ -33,6 +33,7 @@ mod integers;
 mod language;
 mod math;
 mod nested;
+mod panic_values;
 mod panics;
 #[path = "../support/twins.rs"]
 mod twins;

@@ -68,7 +68,7 @@ mod gpu {
     }
 }
 
-/// Checks that the launch panicked in `kernel`, on the line that ends in the mark, and returns the message.
+/// Checks that the launch panicked in `kernel`, on the line that ends in the mark, and returns the message without its thread.
 #[track_caller]
 fn message_of(outcome: Result<(), Error>, name: &str, mark: &str) -> String {
     let Err(Error::KernelPanic {
@@ -86,7 +86,7 @@ fn message_of(outcome: Result<(), Error>, name: &str, mark: &str) -> String {
         .position(|text| text.ends_with(&format!("// panics: {mark}")));
     assert!(kernel.ends_with(name), "{kernel}");
     assert_eq!((file.as_str(), Some(*line as usize - 1)), (file!(), marked));
-    message.clone()
+    message.rsplit_once(" (block [").unwrap().0.into()
 }
 
 #[test]
@@ -182,16 +182,13 @@ fn a_destructor_can_launch_while_the_host_unwinds() {
 }
 
 #[test]
-fn a_formatted_message_keeps_its_text() {
+fn a_formatted_message_has_its_values() {
     let message = message_of(
         try_launch!(gpu::expect_seven, 1, 1, (8)),
         "expect_seven",
         "formatted",
     );
-    assert!(
-        ["got    8 instead of seven", "got {} instead of seven"].contains(&message.as_str()),
-        "{message}"
-    );
+    assert_eq!(message, "got    8 instead of seven");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod calls;
 
 mod amd;
 mod faults;
+mod logs;
 mod nvidia;
 mod pools;
 mod selection;

@@ -45,16 +45,7 @@ impl Child {
 
     /// With this process's device, library and drivers.
     pub fn alike(&self) -> Command {
-        // Under another release's C library the executable is its loader, with options of its own.
-        let line = fs::read("/proc/self/cmdline").unwrap();
-        let words: Vec<_> = line
-            .split(|byte| *byte == 0)
-            .map(OsStr::from_bytes)
-            .collect();
-        let program = words.len() - 1 - env::args_os().len();
-        let mut command = Command::new(env::current_exe().unwrap());
-        command.args(&words[1..=program]);
-        self.select(command)
+        self.select(this_program())
     }
 
     /// With no variable that leads to a library.
@@ -106,6 +97,20 @@ impl Child {
             .env(MARK, "1");
         command
     }
+}
+
+/// The test binary, started as this process was.
+pub fn this_program() -> Command {
+    // Under another release's C library the executable is its loader, with options of its own.
+    let line = fs::read("/proc/self/cmdline").unwrap();
+    let words: Vec<_> = line
+        .split(|byte| *byte == 0)
+        .map(OsStr::from_bytes)
+        .collect();
+    let program = words.len() - 1 - env::args_os().len();
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(&words[1..=program]);
+    command
 }
 
 /// All that a child wrote, having run its body to the end and exited with status 0.

@@ -16,7 +16,7 @@ use std::sync::atomic::Ordering;
 use offload_rt::__private::cpu::Slot;
 use offload_rt::__private::{KernelDef, ParamDef, Passing, defined_kernels};
 use offload_rt_cpu as cpu;
-use offload_rt_kernel::report::{OUT_OF_STACK, PANICKED, PanicRecord, PanicReport};
+use offload_rt_kernel::report::{OUT_OF_STACK, PANICKED, PanicRecord, PanicReport, Record};
 use stand_in::Driver;
 use stand_in::abi::{Launch, Outcome};
 
@@ -49,7 +49,7 @@ pub unsafe extern "C" fn run_defined(launch: &Launch) -> Outcome {
         )
         .run()
     };
-    let mut record = PanicRecord::EMPTY;
+    let (mut record, mut who) = (PanicRecord::EMPTY, [[0; 3]; 2]);
     match outcome {
         Ok(()) => return Outcome::Handled,
         Err(cpu::Fault::Panic {
@@ -57,7 +57,10 @@ pub unsafe extern "C" fn run_defined(launch: &Launch) -> Outcome {
             line,
             column,
             message,
+            block,
+            thread,
         }) => {
+            who = [block, thread];
             record.file_len = fill(&mut record.file, &file);
             record.message_len = fill(&mut record.message, &message);
             (record.line, record.column, record.written) = (line, column, PANICKED);
@@ -68,7 +71,8 @@ pub unsafe extern "C" fn run_defined(launch: &Launch) -> Outcome {
     // SAFETY: the first parameter is the launch's report, and the claim gives this thread its record.
     unsafe {
         if (*report).claimed.swap(1, Ordering::AcqRel) == 0 {
-            (*report).record.write(record);
+            let whole = &mut *(*report).record.cast::<Record>();
+            (whole.panic, [whole.block, whole.thread]) = (record, who);
         }
     }
     Outcome::Handled

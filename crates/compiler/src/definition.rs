@@ -1,13 +1,12 @@
 //! Finds the kernels in a module, by the constant [`Definition`] that each has.
 
-use std::collections::BTreeMap;
 use std::mem::offset_of;
 
 use anyhow::{Context, Result, ensure};
 use offload_rt_kernel::abi::{ParamDef, Passing};
 use offload_rt_kernel::definition::{Definition, MAGIC, VERSION};
 
-use crate::graph::named_in;
+use crate::constant::Memory;
 use crate::llvm::{Module, Value};
 
 /// A definition, with the symbols of its functions in place of their addresses.
@@ -67,65 +66,7 @@ pub(crate) fn find(module: Module) -> Result<Vec<Found>> {
         .collect()
 }
 
-/// A constant as it would lie in memory.
-#[derive(Default)]
-struct Memory {
-    bytes: Vec<u8>,
-    pointers: BTreeMap<usize, Value>,
-}
-
 impl Memory {
-    fn of(variable: Value) -> Self {
-        let mut memory = Self::default();
-        variable
-            .initializer()
-            .into_iter()
-            .for_each(|constant| memory.append(constant, variable.module()));
-        memory
-    }
-
-    /// rustc spells a constant as a packed struct of bytes and pointers.
-    fn append(&mut self, constant: Value, module: Module) {
-        let size = module.data_layout().size_of(constant.ty()) as usize;
-        if constant.ty().is_struct() {
-            return (0..)
-                .map_while(|index| constant.element(index))
-                .for_each(|field| self.append(field, module));
-        }
-        let global = constant.as_global().or_else(|| named_in(constant).pop());
-        self.pointers
-            .extend(global.map(|global| (self.bytes.len(), global)));
-        self.bytes
-            .extend(constant.bytes().unwrap_or_else(|| vec![0; size]));
-    }
-
-    fn number(&self, offset: usize) -> Option<usize> {
-        Some(usize::from_le_bytes(
-            *self.bytes.get(offset..)?.first_chunk()?,
-        ))
-    }
-
-    /// What a slice points to, and its length. An empty one points to nothing.
-    fn slice(&self, offset: usize) -> Option<(Self, usize)> {
-        let pointee = self
-            .pointers
-            .get(&offset)
-            .map(|&variable| Self::of(variable));
-        Some((
-            pointee.unwrap_or_default(),
-            self.number(offset + size_of::<usize>())?,
-        ))
-    }
-
-    fn text(&self, offset: usize) -> Option<String> {
-        let (memory, len) = self.slice(offset)?;
-        String::from_utf8(memory.bytes.get(..len)?.to_vec()).ok()
-    }
-
-    fn function(&self, offset: usize) -> Option<String> {
-        Some(self.pointers.get(&offset)?.name())
-    }
-
     fn definition(&self) -> Option<Found> {
         let (params, count) = self.slice(offset_of!(Definition, params))?;
         Some(Found {

@@ -6,13 +6,16 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use offload_rt_image::layout::{Datum, Layout, static_symbol};
-use offload_rt_image::{Architecture, write_container};
+use offload_rt_image::notes::KernelNote;
+use offload_rt_image::{Architecture, Vendor, write_container};
 use offload_rt_kernel::symbol::SIZES_SUFFIX;
 use serde::{Deserialize, Serialize};
 
 use crate::graph::Graph;
 use crate::job::{Event, Job, Problems};
+use crate::lines::Lines;
 use crate::llvm::{Context, Linkage, Module, Value};
+use crate::messages::{Formatters, Messages};
 use crate::retarget::{KERNEL_CONVENTIONS, SHARED, Target};
 use crate::toolchain::Llvm;
 use crate::{check, names, panics};
@@ -20,6 +23,9 @@ use crate::{check, names, panics};
 /// LLVM threads no jumps for a GPU. Without that a `for` loop keeps its `Option`, and its count cannot be worked out.
 const THREAD_JUMPS: &str =
     "globaldce,always-inline,cgscc(inline,function(sroa,early-cse,jump-threading,simplifycfg))";
+
+/// Formatting would take so many more that a block of 1,024 threads no longer started.
+const PRINTING_REGISTERS: &str = "64";
 
 /// The kernels as they are for every GPU.
 pub(crate) struct Program {
@@ -29,6 +35,9 @@ pub(crate) struct Program {
     /// The symbol, path and layout of each kernel from `#[offload_kernel]`. A layout has no statics yet.
     pub kernels: Vec<(String, String, Layout)>,
     pub statics: Vec<(u64, Datum)>,
+    pub formatters: Formatters,
+    /// With the bitcode to compile in that case.
+    pub lines: Option<(Lines, Vec<u8>)>,
 }
 
 /// What lies beside an image.
@@ -50,6 +59,8 @@ impl Program {
                 &self.bitcode,
                 &self.kernels,
                 &self.statics,
+                &self.formatters,
+                self.lines.as_ref().map(|(lines, _)| lines),
                 &job.tool,
                 &llvm.library,
             )),
@@ -80,12 +91,21 @@ impl Program {
         architecture: &Architecture,
         llvm: &Llvm,
     ) -> Result<(Vec<u8>, BTreeSet<u64>)> {
-        let (mut module, mut target) = self.optimise(&self.bitcode, architecture, false)?;
+        let bitcode = self
+            .lines
+            .as_ref()
+            .map_or(&self.bitcode, |(_, bitcode)| bitcode);
+        let (mut module, mut target, mut messages) = self.optimise(bitcode, architecture, false)?;
         if !check::refused(module, |it| target.supplies(it)).is_empty() {
-            (module, target) = self.optimise(&self.with_debug_info, architecture, true)?;
+            (module, target, messages) =
+                self.optimise(&self.with_debug_info, architecture, true)?;
             self.excuse_or_refuse(module, &target)?;
         }
+        let mut notes = self.kernel_notes(module, messages);
         target.finish(module, &self.entries(module))?;
+        if let Some((lines, _)) = &self.lines {
+            lines.flatten(module, architecture.vendor() == Vendor::Nvidia);
+        }
         let statics = self.add_layouts(module);
         let is_state = |it: &Value| {
             !it.is_constant() && !it.is_declaration() && it.ty().address_space() != SHARED
@@ -97,7 +117,11 @@ impl Program {
             .filter(|it| !target.is_from_host && is_state(it));
         let writable = state.map(Value::name).collect::<Vec<_>>().join(" ");
         // As PTX spells them.
-        let writable = writable.replace('.', "_$_");
+        notes.push(("writable".into(), writable.replace('.', "_$_")));
+        let notes: Vec<_> = notes
+            .iter()
+            .map(|(key, value)| (&**key, &**value))
+            .collect();
         module
             .globals()
             .into_iter()
@@ -105,9 +129,26 @@ impl Program {
             .for_each(Value::export);
         module.verify()?;
         Ok((
-            write_container(&target.emit(module, llvm)?, &[("writable", &writable)])?,
+            write_container(&target.emit(module, llvm)?, &notes)?,
             statics,
         ))
+    }
+
+    fn kernel_notes(&self, module: Module, messages: Messages) -> Vec<(String, String)> {
+        let paths = self.kernels.iter().map(|(_, path, _)| path);
+        let kernels: Vec<_> = self.entries(module).into_iter().zip(paths).collect();
+        let finish = |(note, &(entry, _)): (KernelNote, &(Value, _))| {
+            if note.prints && entry.setting("nvvm.maxnreg").is_none() {
+                entry.set("nvvm.maxnreg", PRINTING_REGISTERS);
+            }
+            note.to_note(&entry.name())
+        };
+        messages
+            .into_notes(module, &kernels)
+            .into_iter()
+            .zip(&kernels)
+            .map(finish)
+            .collect()
     }
 
     fn entries(&self, module: Module) -> Vec<Value> {
@@ -122,7 +163,7 @@ impl Program {
         bitcode: &[u8],
         architecture: &'a Architecture,
         may_panic_early: bool,
-    ) -> Result<(Module, Target<'a>)> {
+    ) -> Result<(Module, Target<'a>, Messages)> {
         let module = Context::new().read(bitcode)?;
         let target = Target::new(architecture, module)?;
         target.retarget(module, &self.entries(module))?;
@@ -130,8 +171,9 @@ impl Program {
             forget_early_panic(module);
         }
         module.run(THREAD_JUMPS, None)?;
+        let messages = Messages::capture(module, &self.formatters);
         module.run("default<O3>", Some(target.machine))?;
-        Ok((module, target))
+        Ok((module, target, messages))
     }
 
     /// Cuts out what only leads to a panic, and fails if anything that is refused remains.
@@ -160,7 +202,9 @@ impl Program {
         if !problems.is_empty() {
             return Err(Problems(problems).into());
         }
-        module.strip_debug_info();
+        if self.lines.is_none() {
+            module.strip_debug_info();
+        }
         module.run("default<O3>", Some(target.machine))
     }
 

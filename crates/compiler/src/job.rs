@@ -20,6 +20,8 @@ pub struct Job {
     pub described: BTreeSet<String>,
     /// Such as `sm_90` and `gfx942`.
     pub architectures: Vec<String>,
+    /// Whether the images are to say which line each instruction comes from.
+    pub has_lines: bool,
     /// Where the images go. Those of the last job there are kept if its code was the same.
     pub folder: PathBuf,
     /// Changes whenever this compiler does.
@@ -97,12 +99,29 @@ pub struct Problem {
 #[derive(Debug)]
 pub struct Problems(pub Vec<Problem>);
 
+/// What a process is started for.
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    Compile(Job),
+    Disassemble(Listing),
+}
+
+/// An AMD code object, to be disassembled.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Listing {
+    pub code_object: Vec<u8>,
+    pub processor: String,
+    /// The symbols of the functions to leave out.
+    pub skipped: Vec<String>,
+}
+
 /// What a job's process says, one on each line.
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Event {
     Found(Vec<Kernel>),
     Compiling(String),
     Done(Output),
+    Disassembled(String),
     Refused(Vec<Problem>),
     Failed(String),
 }

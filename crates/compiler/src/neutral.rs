@@ -46,7 +46,8 @@ fn copy_in_callee(function: Value) {
             let builder = Builder::at_start(function);
             let copy = builder.local(ty, 64);
             param.replace_uses(copy);
-            builder.copy(param, copy, function.module().data_layout().size_of(ty));
+            let bytes = function.module().data_layout().size_of(ty);
+            builder.copy(param, copy, builder.context.int(64).constant(bytes), 1);
         }
     }
 }

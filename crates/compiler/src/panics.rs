@@ -10,12 +10,27 @@ use crate::stand_in::call_by_address;
 
 /// The kernel crate's function that panics with a given place and text.
 pub(crate) const PANIC: &str = "panic_at";
+/// Its function that gives one thread the launch's record.
+pub(crate) const CLAIM: &str = "claim";
+const HANDLER: &str = "__rustc::rust_begin_unwind";
 
-/// Inlines the way to the handler, which reads no values of a message. LLVM then drops them with their formatting code.
+/// Inlines the way to the handler, so that each panic has a copy that knows its message.
 pub(crate) fn inline(module: Module) {
     let functions = module.functions().into_iter();
     functions
         .filter(|it| !it.is_declaration() && it.has(FUNCTION, "noreturn"))
+        .for_each(Value::force_inlining);
+    // LLVM would leave even the smallest of these as calls, since a panic is cold.
+    let Some(handler) = module.global(&names::ours(HANDLER)) else {
+        return;
+    };
+    let called = Graph::of(module)
+        .reach(handler)
+        .nearest_first
+        .into_iter()
+        .filter_map(Value::as_function);
+    called
+        .filter(|it| !it.is_declaration() && it.name() != names::ours(CLAIM))
         .for_each(Value::force_inlining);
 }
 

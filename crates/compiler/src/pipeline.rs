@@ -12,12 +12,13 @@ use crate::graph::Graph;
 use crate::image::Program;
 use crate::job::{Event, Job, Output, Problems, Static};
 use crate::kernel::{self, Defined};
+use crate::lines::Lines;
 use crate::llvm::{self, Context, Module};
 use crate::retarget::{self, KERNEL_CONVENTIONS};
 use crate::sources::Sources;
 use crate::toolchain::Llvm;
 use crate::types::Types;
-use crate::{converge, entry, features, names, neutral, panics, statics};
+use crate::{converge, entry, features, messages, names, neutral, panics, statics};
 
 /// LLVM recurses as deeply as the code is nested.
 pub(crate) const STACK_BYTES: usize = 256 << 20;
@@ -69,7 +70,7 @@ pub(crate) fn run(llvm: &Llvm, job: &Job) -> Result<Output> {
 
     exported.extend(early_panic);
     let divergent = converge::problems(module, &kernels)?;
-    let (program, statics) = prepare(module, &kernels, exported, &sources)?;
+    let (program, statics) = prepare(module, &kernels, exported, &sources, job.has_lines)?;
     let program = &program;
     let images = thread::scope(|scope| {
         let start = |name| {
@@ -133,6 +134,7 @@ fn prepare(
     kernels: &[Defined],
     exported: Vec<String>,
     sources: &Sources,
+    has_lines: bool,
 ) -> Result<(Program, Vec<Static>)> {
     let mut exported: HashSet<_> = exported.into_iter().collect();
     let (mut types, mut params, mut problems) =
@@ -186,7 +188,9 @@ fn prepare(
     panics::inline(module);
     neutral::rename(module);
 
+    let formatters = messages::find_formatters(module);
     let with_debug_info = module.to_bitcode();
+    let lines = has_lines.then(|| Lines::of(module)).transpose()?;
     module.strip_debug_info();
     module.verify()?;
     let numbered = statics
@@ -198,6 +202,8 @@ fn prepare(
         with_debug_info,
         kernels: params,
         statics: numbered,
+        formatters,
+        lines,
     };
     Ok((
         program,

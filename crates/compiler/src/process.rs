@@ -5,9 +5,11 @@ use std::path::Path;
 use std::process::{ExitCode, Stdio};
 use std::thread;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
+use offload_rt_image::Image;
 
-use crate::job::{Event, Job, Kernel, Output, Problem, Problems};
+use crate::disassemble;
+use crate::job::{Event, Job, Kernel, Listing, Output, Problem, Problems, Request};
 use crate::pipeline::{self, STACK_BYTES};
 use crate::toolchain::Llvm;
 
@@ -34,15 +36,40 @@ impl Compiler<'_> {
     ///
     /// With [`Problems`] if a kernel is at fault.
     pub fn compile(&self, job: &Job) -> Result<Output> {
-        match self.attempt(job, self.progress)? {
-            Ok(output) => Ok(output),
+        match self.attempt(Request::Compile(job.clone()), self.progress)? {
+            Ok(Event::Done(output)) => Ok(output),
+            Ok(_) => bail!("LLVM's process has answered another question"),
             Err(death) => Err(Problems(vec![self.blame(job, death)?]).into()),
         }
     }
 
-    fn attempt(&self, job: &Job, progress: &dyn Fn(&str)) -> Result<Result<Output, Death>> {
+    /// The text of an AMD code object, without the functions that are `skipped`.
+    ///
+    /// # Errors
+    ///
+    /// If it is damaged, or is for a processor that this LLVM does not know.
+    pub fn disassemble(&self, image: &Image<'_>, skipped: Vec<String>) -> Result<String> {
+        let (code_object, processor) = (
+            image.bytes().into(),
+            image.architecture().processor().into(),
+        );
+        match self.attempt(
+            Request::Disassemble(Listing {
+                code_object,
+                processor,
+                skipped,
+            }),
+            self.progress,
+        )? {
+            Ok(Event::Disassembled(text)) => Ok(text),
+            Ok(_) => bail!("LLVM's process has answered another question"),
+            Err(death) => bail!("LLVM ended with:\n{}", death.last_words),
+        }
+    }
+
+    fn attempt(&self, request: Request, progress: &dyn Fn(&str)) -> Result<Result<Event, Death>> {
         let [mut input, mut errors] = [tempfile::tempfile()?, tempfile::tempfile()?];
-        serde_json::to_writer(io::BufWriter::new(&input), &(self.llvm, job))?;
+        serde_json::to_writer(io::BufWriter::new(&input), &(self.llvm, request))?;
         input.rewind()?;
         let mut command = self.llvm.command(self.program)?;
         command
@@ -56,7 +83,7 @@ impl Compiler<'_> {
             match serde_json::from_str(&line?)? {
                 Event::Found(found) => kernels = found,
                 Event::Compiling(architecture) => progress(&architecture),
-                Event::Done(output) => answer = Some(Ok(output)),
+                done @ (Event::Done(_) | Event::Disassembled(_)) => answer = Some(Ok(done)),
                 Event::Refused(problems) => answer = Some(Err(Problems(problems).into())),
                 Event::Failed(message) => answer = Some(Err(anyhow!(message))),
             }
@@ -96,7 +123,7 @@ impl Compiler<'_> {
                 folder: scratch.path().into(),
                 ..job.clone()
             };
-            match self.attempt(&trial, &|_| ()) {
+            match self.attempt(Request::Compile(trial), &|_| ()) {
                 Ok(Err(death)) => (suspects.end, last_words) = (middle, death.last_words),
                 _ => suspects.start = middle,
             }
@@ -117,15 +144,20 @@ impl Compiler<'_> {
 /// Does the job that a [`Compiler`] has started this process for.
 pub fn serve() -> ExitCode {
     let work = || {
-        let (llvm, job): (Llvm, Job) = serde_json::from_reader(io::stdin().lock())?;
-        pipeline::run(&llvm, &job)
+        let (llvm, request): (Llvm, Request) = serde_json::from_reader(io::stdin().lock())?;
+        match request {
+            Request::Compile(job) => pipeline::run(&llvm, &job).map(Event::Done),
+            Request::Disassemble(listing) => {
+                disassemble::run(&llvm, &listing).map(Event::Disassembled)
+            }
+        }
     };
     let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(work);
     let Ok(Ok(outcome)) = worker.map(thread::JoinHandle::join) else {
         return ExitCode::FAILURE;
     };
     match outcome.map_err(anyhow::Error::downcast) {
-        Ok(output) => Event::Done(output),
+        Ok(done) => done,
         Err(Ok(Problems(problems))) => Event::Refused(problems),
         Err(Err(error)) => Event::Failed(format!("{error:#}")),
     }

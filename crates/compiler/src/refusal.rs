@@ -119,8 +119,8 @@ impl Refusal {
                 "use atomics, or let the host take the lock and pass a reference to the data",
             ),
             Self::Printing => (
-                "prints".into(),
-                "write the values to a `Disjoint`, and print them on the host",
+                format!("uses a standard stream through `{what}`"),
+                "use `print!`, `eprint!` or `dbg!`, which work in a kernel",
             ),
             Self::System => (
                 format!("needs the operating system for `{what}`"),

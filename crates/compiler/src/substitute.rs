@@ -45,7 +45,11 @@ pub(crate) fn instruction(instruction: Value, sources: &Sources) {
 
 pub(crate) fn function(function: Value, sources: &Sources) {
     let path = names::path(&function.name());
-    let replacement = if let Some((symbol, is_for_one_lane)) = find(&path, sources) {
+    // It has the same signature in Rust, and so needs no adapter.
+    let same = names::ours(&format!("same.{path}"));
+    let replacement = if sources.defines(&same) {
+        function.module().function(&same, function.value_type())
+    } else if let Some((symbol, is_for_one_lane)) = find(&path, sources) {
         stand_in(function, "adapter", |adapter| {
             adapt(adapter, &symbol, is_for_one_lane)
         })

@@ -182,11 +182,9 @@ impl Types {
         }
         match path.split('<').next().unwrap_or_default() {
             "alloc::vec::Vec" => {
-                let (offset, len) = self
-                    .first_pointer(ty)
-                    .zip(self.member(ty, "len"))
-                    .expect("a `Vec` has a pointer and a length");
-                self.pointer(ty, offset, Some(len.offset()), argument(), rules)
+                let [offset, len] =
+                    vec_offsets(context, ty).expect("a `Vec` has a pointer and a length");
+                self.pointer(ty, offset, Some(len), argument(), rules)
             }
             "core::cell::UnsafeCell" if rules.is_safe => refuse(
                 "a cell that is not an atomic, as in a lock",
@@ -266,16 +264,10 @@ impl Types {
         let tag = variants.base_type(self.context);
         let (tag_offset, tag_size) = tag.map_or((0, 0), |tag| (tag.offset(), tag.size()));
         let (mut cases, mut other) = (Vec::new(), FLAT);
-        // One that cannot exist may have the tag of one that can.
-        let context = self.context;
-        for variant in variants
-            .members(context)
-            .into_iter()
-            .filter(|&it| can_exist(context, it))
-        {
+        for (tag, variant) in variants_of(self.context, variants) {
             let fields = self.field(variant, rules)?;
-            match variant.discriminant(self.context).filter(|_| tag_size > 0) {
-                Some(tag) => cases.push((tag & u128::MAX >> (128 - 8 * tag_size), fields)),
+            match tag {
+                Some(tag) => cases.push((tag, fields)),
                 None => other = fields,
             }
         }
@@ -346,20 +338,41 @@ impl Types {
             count: ty.size() / width,
         })
     }
+}
 
-    fn first_pointer(&self, ty: Metadata) -> Option<usize> {
-        if ty.tag() == Tag::POINTER {
-            return Some(0);
-        }
-        let members = if ty.kind() == Kind::COMPOSITE_TYPE {
-            ty.members(self.context)
-        } else {
-            Vec::new()
-        };
-        members.into_iter().find_map(|member| {
-            Some(member.offset() + self.first_pointer(member.base_type(self.context)?)?)
-        })
+/// Where a `Vec` has its address and its length.
+pub(crate) fn vec_offsets(context: Context, ty: Metadata) -> Option<[usize; 2]> {
+    let len = ty
+        .members(context)
+        .into_iter()
+        .find(|it| it.name(context) == "len");
+    Some([first_pointer(context, ty)?, len?.offset()])
+}
+
+fn first_pointer(context: Context, ty: Metadata) -> Option<usize> {
+    if ty.tag() == Tag::POINTER {
+        return Some(0);
     }
+    let members = (ty.kind() == Kind::COMPOSITE_TYPE).then(|| ty.members(context))?;
+    members.into_iter().find_map(|member| {
+        Some(member.offset() + first_pointer(context, member.base_type(context)?)?)
+    })
+}
+
+/// An enum's variants with their tags. One that cannot exist is left out, as it may have the tag of one that can.
+pub(crate) fn variants_of(
+    context: Context,
+    variants: Metadata,
+) -> impl Iterator<Item = (Option<u128>, Metadata)> {
+    let size = variants.base_type(context).map_or(0, Metadata::size);
+    let tagged = move |variant: Metadata| {
+        let tag = variant.discriminant(context).filter(|_| size > 0);
+        (tag.map(|tag| tag & u128::MAX >> (128 - 8 * size)), variant)
+    };
+    let members = variants.members(context).into_iter();
+    members
+        .filter(move |&it| can_exist(context, it))
+        .map(tagged)
 }
 
 /// Whether a type, a field or a variant has any value.

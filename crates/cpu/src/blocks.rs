@@ -1,7 +1,10 @@
 //! The block that a worker is on, and its shared memory.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
+
+use crate::Launch;
+use crate::races::Races;
 
 /// What a kernel finds where a GPU would leave anything: NaN as a float, so that relying on it shows in a test.
 pub(super) const UNSPECIFIED: u8 = 0xFF;
@@ -12,18 +15,32 @@ struct SharedWord(Cell<[u8; 16]>);
 
 pub(super) struct Blocks {
     grid: [u32; 3],
+    threads: [u32; 3],
+    /// If the launch is checked, and has shared memory.
+    pub races: Option<RefCell<Races>>,
     shared: Vec<SharedWord>,
+    /// Whether the coroutine that started the current block runs all its threads.
+    pub is_one_run: Cell<bool>,
     current: Cell<[u32; 3]>,
     /// The blocks after the current one.
     left: Cell<u64>,
 }
 
 impl Blocks {
-    pub(super) fn new(grid: [u32; 3], shared_bytes: usize) -> Self {
+    pub(super) fn new(launch: &Launch<'_>) -> Self {
+        let Launch {
+            grid,
+            threads,
+            shared_bytes,
+            ..
+        } = *launch;
         let shared = vec![SharedWord::default(); shared_bytes.div_ceil(size_of::<SharedWord>())];
         Self {
             grid,
+            threads,
+            races: (launch.checks.is_some() && shared_bytes > 0).then(RefCell::default),
             shared,
+            is_one_run: Cell::default(),
             current: Cell::default(),
             left: Cell::default(),
         }
@@ -67,6 +84,9 @@ impl Blocks {
 
     fn enter(&self, block: [u32; 3]) {
         self.current.set(block);
+        if let Some(races) = &self.races {
+            races.borrow_mut().start_block(block, self.threads);
+        }
         self.shared
             .iter()
             .for_each(|word| word.0.set([UNSPECIFIED; 16]));

@@ -6,6 +6,7 @@
 #![allow(unsafe_code)]
 
 use std::sync::{Arc, PoisonError, RwLock};
+use std::thread;
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
@@ -20,6 +21,14 @@ impl Drop for Offer {
 
 /// Runs `work` on this thread, and on up to `helpers` others that come before it has returned here.
 pub(super) fn run(helpers: u64, work: Work<'_>) {
+    // A test captures what its own threads print, and the pool's are not its own. A debug build hardly notices the cost.
+    if cfg!(debug_assertions) && rayon::current_thread_index().is_none() {
+        return thread::scope(|scope| {
+            // Without a thread the work only takes longer.
+            (0..helpers).for_each(|_| _ = thread::Builder::new().spawn_scoped(scope, work));
+            work();
+        });
+    }
     // SAFETY: helpers reach the work only through the offer, which is withdrawn before this returns or unwinds.
     let offered = unsafe { std::mem::transmute::<Work<'_>, Work<'static>>(work) };
     let offer = Offer(Arc::new(RwLock::new(Some(offered))));

@@ -6,6 +6,8 @@ use std::sync::atomic::AtomicBool;
 
 use offload_rt_kernel::cpu::{Entry, Slot};
 
+use crate::Hazard;
+
 /// Twice the local memory that NVIDIA allows a thread, to leave room for unoptimised code. Untouched pages cost nothing.
 pub const MIN_STACK_BYTES: u32 = 1 << 20;
 
@@ -13,7 +15,7 @@ pub const MIN_STACK_BYTES: u32 = 1 << 20;
 #[derive(Debug)]
 #[allow(
     missing_docs,
-    reason = "the fields are a place in the source, and a panic's message"
+    reason = "the fields are a place in the source, a panic's message, and the indices of its thread"
 )]
 pub enum Fault {
     /// A thread panicked.
@@ -22,6 +24,8 @@ pub enum Fault {
         line: u32,
         column: u32,
         message: String,
+        block: [u32; 3],
+        thread: [u32; 3],
     },
     /// Threads wait at a barrier or shuffle that others will never reach.
     SkippedBarrier { file: String, line: u32 },
@@ -29,6 +33,15 @@ pub enum Fault {
     StackOverflow,
     /// The system would not give the block's threads their stacks.
     NoStacks(std::io::Error),
+}
+
+/// How to look for races.
+#[derive(Clone, Copy)]
+pub struct Checks<'a> {
+    /// Is told of each hazard in `Shared` memory, perhaps more than once.
+    pub report: &'a (dyn Fn(Hazard) + Sync),
+    /// With one, the threads of a block take their turns in a random order.
+    pub seed: Option<u64>,
 }
 
 /// A kernel with its shape and its arguments.
@@ -40,6 +53,7 @@ pub struct Launch<'a> {
     pub(crate) stack_bytes: usize,
     pub(crate) slots: &'a [Slot],
     pub(crate) has_failed: AtomicBool,
+    pub(crate) checks: Option<Checks<'a>>,
 }
 
 // SAFETY: the slots point at `Element`s, which are `Send` and `Sync`.
@@ -67,14 +81,16 @@ impl<'a> Launch<'a> {
             stack_bytes: stack_bytes as usize,
             slots,
             has_failed: AtomicBool::new(false),
+            checks: None,
         }
     }
-}
 
-/// How a thread ends.
-#[derive(Clone, Copy)]
-pub(crate) enum Ending {
-    Returned,
-    #[allow(dead_code, reason = "only some systems catch it")]
-    OutOfStack,
+    pub(crate) fn block_size(&self) -> usize {
+        self.threads.iter().product::<u32>() as usize
+    }
+
+    /// Has it look for races, which makes it slower.
+    pub fn with_checks(self, checks: Option<Checks<'a>>) -> Self {
+        Self { checks, ..self }
+    }
 }

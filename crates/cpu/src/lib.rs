@@ -7,9 +7,12 @@
 mod blocks;
 mod helpers;
 mod launch;
+mod order;
 mod panics;
+mod races;
 mod schedule;
 mod stacks;
+mod threads;
 mod worker;
 
 cfg_if::cfg_if! {
@@ -27,4 +30,5 @@ cfg_if::cfg_if! {
     }
 }
 
-pub use launch::{Fault, Launch, MIN_STACK_BYTES};
+pub use launch::{Checks, Fault, Launch, MIN_STACK_BYTES};
+pub use races::Hazard;

@@ -12,15 +12,13 @@ use std::{mem, ptr, thread};
 use corosensei::stack::{DefaultStack, Stack};
 use corosensei::trap::{CoroutineTrapHandler, TrapHandlerRegs};
 
-use super::launch::Ending;
-
 /// Enough for the largest register files that the kernel saves there.
 const SIGNAL_STACK_BYTES: usize = 128 << 10;
 
 static PREVIOUS: OnceLock<libc::sigaction> = OnceLock::new();
 
 thread_local! {
-    static RUNNING: Cell<Option<CoroutineTrapHandler<Ending>>> = const { Cell::new(None) };
+    static RUNNING: Cell<Option<CoroutineTrapHandler<()>>> = const { Cell::new(None) };
     static SIGNAL_STACK: Option<SignalStack> = SignalStack::unless_there_is_one();
 }
 
@@ -40,10 +38,10 @@ pub(super) fn prepare() {
     });
 }
 
-/// Calls `resume`, in which `coroutine` ends with [`Ending::OutOfStack`] if it overflows.
+/// Calls `resume`, in which `coroutine` returns at once if it overflows.
 #[inline]
-pub(super) fn watch<T>(coroutine: CoroutineTrapHandler<Ending>, resume: impl FnOnce() -> T) -> T {
-    struct Restore(Option<CoroutineTrapHandler<Ending>>);
+pub(super) fn watch<T>(coroutine: CoroutineTrapHandler<()>, resume: impl FnOnce() -> T) -> T {
+    struct Restore(Option<CoroutineTrapHandler<()>>);
     impl Drop for Restore {
         fn drop(&mut self) {
             RUNNING.set(self.0);
@@ -64,9 +62,7 @@ unsafe extern "C" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
     if let Some(coroutine) = overflowed.filter(|_| !thread::panicking()) {
         // SAFETY: it is the coroutine that is running. Kernel code is written for threads that may end at any
         // call without running destructors, as on a GPU, and what it has written is unspecified from then on.
-        return resume_with(registers, unsafe {
-            coroutine.setup_trap_handler(|| Ending::OutOfStack)
-        });
+        return resume_with(registers, unsafe { coroutine.setup_trap_handler(|| ()) });
     }
     // Until `prepare` has stored it, the fault only comes again.
     let Some(previous) = PREVIOUS.get() else {

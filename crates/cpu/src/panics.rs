@@ -5,6 +5,8 @@ use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe, PanicHookInfo};
 use std::sync::Once;
 
+use offload_rt_kernel::cpu::current_thread;
+
 use super::Fault;
 
 // Neither has a destructor, so both work while the thread exits.
@@ -18,6 +20,8 @@ struct Site {
     file: String,
     line: u32,
     column: u32,
+    /// The indices of the block and of the thread.
+    who: [[u32; 3]; 2],
 }
 
 pub(super) fn install_hook() {
@@ -45,7 +49,10 @@ fn can_unwind(info: &PanicHookInfo<'_>) -> bool {
 
 /// Names the panic, if any, whose unwinding has led to one that ends the process.
 fn print_recorded() {
-    if let Some(Site { file, line, column }) = replace_site(None).filter(|_| IN_KERNEL.get()) {
+    if let Some(Site {
+        file, line, column, ..
+    }) = replace_site(None).filter(|_| IN_KERNEL.get())
+    {
         eprintln!("a kernel panicked at {file}:{line}:{column}");
     }
 }
@@ -55,6 +62,7 @@ fn record(info: &PanicHookInfo<'_>) {
         file: at.file().to_owned(),
         line: at.line(),
         column: at.column(),
+        who: current_thread().unwrap_or_default(),
     }));
 }
 
@@ -69,7 +77,12 @@ pub(super) fn catch(kernel_code: impl FnOnce() -> Result<(), Fault>) -> Result<(
     let outcome = panic::catch_unwind(AssertUnwindSafe(kernel_code));
     IN_KERNEL.set(outer);
     outcome.unwrap_or_else(|payload| {
-        let Site { file, line, column } = replace_site(None).unwrap_or_default();
+        let Site {
+            file,
+            line,
+            column,
+            who: [block, thread],
+        } = replace_site(None).unwrap_or_default();
         let text = payload.downcast_ref::<&str>().copied();
         let message = text.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
         Err(Fault::Panic {
@@ -77,6 +90,8 @@ pub(super) fn catch(kernel_code: impl FnOnce() -> Result<(), Fault>) -> Result<(
             line,
             column,
             message: message.unwrap_or_default().to_owned(),
+            block,
+            thread,
         })
     })
 }

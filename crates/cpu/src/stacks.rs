@@ -3,10 +3,11 @@
 #![allow(unsafe_code)]
 
 use std::num::NonZero;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{io, thread};
 
-use corosensei::stack::DefaultStack;
+use corosensei::stack::{DefaultStack, StackPointer};
 
 /// A stack and its guard page are two mappings, of which Linux gives a process 65,530. Blocks of 1,024 threads on
 /// many cores would exceed that, so workers past this many stacks wait their turn.
@@ -22,7 +23,47 @@ struct Pool {
     reserved: usize,
 }
 
-struct Stack(DefaultStack);
+/// Its base lies some bytes short of its memory's end. At the ends of their pages, all threads' frames would fight for a few sets of the cache.
+pub(super) struct Stack(DefaultStack, usize);
+
+impl Stack {
+    fn new(bytes: usize) -> io::Result<Self> {
+        const PAGE: usize = 4096;
+        /// An odd number of cache lines, and about as many as a waiting thread uses.
+        const STEP: usize = 9 * 64;
+        static COUNT: AtomicUsize = AtomicUsize::new(0);
+        // Windows keeps its own record of the base.
+        let step = if cfg!(windows) { 0 } else { STEP };
+        let gap = COUNT.fetch_add(step, Ordering::Relaxed) % PAGE;
+        // With the guard page that is an odd number of pages, which spreads them over the cache of addresses too.
+        let bytes = (bytes + PAGE).next_multiple_of(2 * PAGE);
+        Ok(Self(DefaultStack::new(bytes)?, gap))
+    }
+}
+
+// SAFETY: it is the inner stack with a lower base, which is as well aligned.
+unsafe impl corosensei::stack::Stack for Stack {
+    #[inline]
+    fn base(&self) -> StackPointer {
+        StackPointer::new(self.0.base().get() - self.1).expect("the gap lies within the stack")
+    }
+
+    #[inline]
+    fn limit(&self) -> StackPointer {
+        self.0.limit()
+    }
+
+    #[cfg(windows)]
+    fn teb_fields(&self) -> corosensei::stack::StackTebFields {
+        self.0.teb_fields()
+    }
+
+    #[cfg(windows)]
+    fn update_teb_fields(&mut self, stack_limit: usize, guaranteed_stack_bytes: usize) {
+        self.0
+            .update_teb_fields(stack_limit, guaranteed_stack_bytes);
+    }
+}
 
 // SAFETY: an idle stack is only memory.
 unsafe impl Send for Stack {}
@@ -61,15 +102,13 @@ impl Stacks {
     }
 
     /// `bytes` is the same in every call.
-    pub(super) fn take(&mut self, bytes: usize) -> io::Result<DefaultStack> {
-        match self.idle.pop().or_else(|| pool().idle.pop()) {
-            Some(Stack(stack)) => Ok(stack),
-            None => DefaultStack::new(bytes),
-        }
+    pub(super) fn take(&mut self, bytes: usize) -> io::Result<Stack> {
+        let idle = self.idle.pop().or_else(|| pool().idle.pop());
+        idle.map_or_else(|| Stack::new(bytes), Ok)
     }
 
-    pub(super) fn put(&mut self, stack: DefaultStack) {
-        self.idle.push(Stack(stack));
+    pub(super) fn put(&mut self, stack: Stack) {
+        self.idle.push(stack);
     }
 }
 

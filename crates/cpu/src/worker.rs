@@ -1,225 +1,156 @@
-//! Runs blocks, one after another, on one OS thread.
-//!
-//! One coroutine loops over blocks and their threads. Only when a thread waits for others does it keep
-//! that coroutine to itself, and the next thread start a new one.
+//! Runs blocks, one after another, on one OS thread, and decides whose turn it is in each.
 
-#![allow(unsafe_code)]
-
-use std::cell::Cell;
 use std::ops::Range;
 use std::rc::Rc;
 
-use corosensei::stack::DefaultStack;
-use corosensei::{Coroutine, CoroutineResult};
-use offload_rt_kernel::cpu::{
-    BALLOT, Block, Reason, WARP_SIZE, Wait, keep_current, with_failure_flag,
-};
+use offload_rt_kernel::cpu::{BALLOT, BARRIER, Context, SharedAccess, Stop, WARP_SIZE};
 
 use super::blocks::{Blocks, UNSPECIFIED};
-use super::launch::Ending;
-use super::stacks::Stacks;
-use super::{Fault, Launch, overflow, panics};
+use super::order::Order;
+use super::threads::Threads;
+use super::{Fault, Launch, panics};
 
-type Thread = Coroutine<u32, Wait, Ending, DefaultStack>;
-
-struct Waiting {
-    thread: Thread,
-    wait: Wait,
-}
+const LANES: usize = WARP_SIZE as usize;
 
 pub(super) struct Worker<'a> {
     launch: &'a Launch<'a>,
     blocks: Rc<Blocks>,
-    /// Indexed by thread, up to the last that has waited. `None` for those that have ended.
-    waiting: Vec<Option<Waiting>>,
-    stacks: Stacks,
+    threads: Threads<'a>,
 }
 
 impl<'a> Worker<'a> {
     pub(super) fn new(launch: &'a Launch<'a>) -> Self {
-        overflow::prepare();
-        let blocks = Rc::new(Blocks::new(launch.grid, launch.shared_bytes));
+        let blocks = Rc::new(Blocks::new(launch));
+        let threads = Threads::new(launch, Rc::clone(&blocks));
         Self {
             launch,
             blocks,
-            waiting: Vec::new(),
-            stacks: Stacks::default(),
+            threads,
         }
     }
 
     /// Runs at least one block. After an error the worker is only fit to be dropped.
-    pub(super) fn run(&mut self, blocks: Range<u64>) -> Result<(), Fault> {
-        self.blocks.start(blocks);
-        let failure_flag = &self.launch.has_failed;
+    pub(super) fn run(&mut self, range: Range<u64>) -> Result<(), Fault> {
+        let (launch, blocks) = (self.launch, Rc::clone(&self.blocks));
+        let (seed, races) = (launch.checks.and_then(|it| it.seed), blocks.races.as_ref());
+        blocks.start(range);
+        let observer =
+            races.map(|races| |access: &SharedAccess| races.borrow_mut().observe(access));
+        let context = Context {
+            has_failed: &launch.has_failed,
+            observer: observer.as_ref().map(|it| it as _),
+            is_one_at_a_time: seed.is_some(),
+        };
         let run_all = || loop {
-            self.run_through_first_waiting_block()?;
-            if !self.blocks.advance() {
+            self.run_through_first_waiting_block(seed)?;
+            if !blocks.advance() {
                 return Ok(());
             }
         };
-        with_failure_flag(failure_flag, || panics::catch(run_all))
+        let outcome = context.enter(|| panics::catch(run_all));
+        if let Some((races, checks)) = races.zip(launch.checks) {
+            races
+                .borrow_mut()
+                .finish()
+                .into_iter()
+                .for_each(checks.report);
+        }
+        outcome
     }
 
-    fn run_through_first_waiting_block(&mut self) -> Result<(), Fault> {
-        let count = self.launch.threads.iter().product();
-        self.waiting.clear();
+    fn run_through_first_waiting_block(&mut self, seed: Option<u64>) -> Result<(), Fault> {
+        let (count, mut order) = (
+            self.launch.block_size(),
+            Order::of(self.blocks.current(), seed),
+        );
+        self.blocks.is_one_run.set(seed.is_none());
+        if seed.is_some() {
+            for thread in order.turns(0..count) {
+                self.threads.start(thread)?;
+            }
+            return self.finish(order);
+        }
         let mut next = 0;
-        while next < count {
-            let thread = self.spawn(next)?;
-            let Some(waiting) = self.resume(thread, 0)? else {
-                break;
-            };
-            self.stacks.reserve(count as usize);
-            next = waiting.wait.thread + 1;
-            self.waiting
-                .resize_with(waiting.wait.thread as usize, || None);
-            self.waiting.push(Some(waiting));
-        }
-        self.finish(count as usize)
-    }
-
-    /// A coroutine that runs the current block's threads from `first`. If it runs them all, it goes on to later blocks.
-    fn spawn(&mut self, first: u32) -> Result<Thread, Fault> {
-        let Launch {
-            entry,
-            grid,
-            threads,
-            slots,
-            ..
-        } = *self.launch;
-        let (blocks, slots) = (Rc::clone(&self.blocks), std::ptr::from_ref(slots));
-        let stack = self
-            .stacks
-            .take(self.launch.stack_bytes)
-            .map_err(Fault::NoStacks)?;
-        Ok(Coroutine::with_stack(stack, move |yielder, _| {
-            let is_alone = Cell::new(first == 0);
-            let wait = |wait| {
-                is_alone.set(false);
-                // A destructor's barrier, which a GPU would never reach. No other thread can run during an unwinding.
-                if std::thread::panicking() {
-                    return 0;
-                }
-                yielder.suspend(wait)
-            };
-            loop {
-                let block = Block {
-                    grid,
-                    threads,
-                    index: blocks.current(),
-                    shared: blocks.shared(),
-                    wait: &wait,
-                };
-                // SAFETY: the caller of `run` vouches for the slots, which outlive the worker and so its coroutines.
-                // The entry stops after a thread that waits, and the next coroutine starts just past that thread.
-                unsafe { entry(&block, first, &*slots) };
-                if !(is_alone.get() && blocks.advance()) {
-                    return Ending::Returned;
-                }
-            }
-        }))
-    }
-
-    fn resume(&mut self, mut thread: Thread, result: u32) -> Result<Option<Waiting>, Fault> {
-        let watched = || overflow::watch(thread.trap_handler(), || thread.resume(result));
-        match keep_current(watched) {
-            CoroutineResult::Yield(wait) => Ok(Some(Waiting { thread, wait })),
-            CoroutineResult::Return(ending) => {
-                self.stacks.put(thread.into_stack());
-                match ending {
-                    Ending::Returned => Ok(None),
-                    Ending::OutOfStack => Err(Fault::StackOverflow),
-                }
+        while next < count
+            && let Some(thread) = self.threads.start(next)?
+        {
+            next = thread + 1;
+            // While the warp's stacks are still in the cache.
+            if next.is_multiple_of(LANES) {
+                self.shuffle_until_barrier(next - LANES..next, &mut order)?;
             }
         }
-    }
-
-    fn release(&mut self, thread: usize, result: u32) -> Result<(), Fault> {
-        if let Some(waiting) = self.waiting[thread].take() {
-            self.waiting[thread] = self.resume(waiting.thread, result)?;
-        }
-        Ok(())
+        if next > 0 { self.finish(order) } else { Ok(()) }
     }
 
     /// Takes the waiting threads from barrier to barrier until all have ended.
-    fn finish(&mut self, count: usize) -> Result<(), Fault> {
+    fn finish(&mut self, mut order: Order) -> Result<(), Fault> {
+        let count = self.launch.block_size();
         loop {
-            for first in (0..self.waiting.len()).step_by(WARP_SIZE as usize) {
-                self.shuffle_until_barrier(
-                    first..self.waiting.len().min(first + WARP_SIZE as usize),
-                )?;
-            }
-            let Some(barrier) = meeting_point(&self.waiting)? else {
-                return Ok(());
-            };
-            if self.waiting.iter().flatten().count() < count {
-                return Err(skipped(barrier));
-            }
-            (0..count).try_for_each(|thread| self.release(thread, 0))?;
-        }
-    }
-
-    fn shuffle_until_barrier(&mut self, warp: Range<usize>) -> Result<(), Fault> {
-        while meeting_point(&self.waiting[warp.clone()])?
-            .is_some_and(|wait| wait.reason != Reason::Barrier)
-        {
-            let mut offers = [u32::from_ne_bytes([UNSPECIFIED; 4]); WARP_SIZE as usize];
-            let (mut sources, mut votes) = ([0; WARP_SIZE as usize], 0);
-            for (lane, waiting) in self.waiting[warp.clone()].iter().enumerate() {
-                if let Some(Reason::Shuffle { value, source }) =
-                    waiting.as_ref().map(|waiting| waiting.wait.reason)
-                {
-                    (offers[lane], sources[lane]) = (value, source);
-                    votes |= u32::from(value != 0) << lane;
+            let (mut first, mut waiting) = (None, 0);
+            for warp in order.turns(0..count.div_ceil(LANES)) {
+                let threads = warp * LANES..count.min((warp + 1) * LANES);
+                if let Some((barrier, lanes)) = self.shuffle_until_barrier(threads, &mut order)? {
+                    check_same_call(first.get_or_insert(barrier), &barrier)?;
+                    waiting += lanes;
                 }
             }
-            for (thread, source) in warp.clone().zip(sources) {
-                let result = if source == BALLOT {
-                    votes
-                } else {
-                    offers[source as usize]
-                };
-                self.release(thread, result)?;
+            match first {
+                None => return Ok(()),
+                Some(barrier) if waiting < count => return Err(skipped(&barrier)),
+                Some(_) => {}
             }
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Worker<'_> {
-    fn drop(&mut self) {
-        for Waiting { mut thread, .. } in self.waiting.drain(..).flatten() {
-            if cfg!(panic = "unwind") {
-                thread.force_unwind();
-                self.stacks.put(thread.into_stack());
-            } else {
-                // Its frames have run no destructors, so something may still point into them.
-                std::mem::forget(thread);
+            if let Some(races) = &self.blocks.races {
+                races.borrow_mut().pass_barrier();
+            }
+            for thread in order.turns(0..count) {
+                self.threads.release(thread, 0)?;
             }
         }
     }
-}
 
-/// The one call at which all these threads wait, leaving aside those that have ended.
-fn meeting_point(threads: &[Option<Waiting>]) -> Result<Option<Wait>, Fault> {
-    let mut waits = threads.iter().flatten().map(|waiting| &waiting.wait);
-    let Some(&first) = waits.next() else {
-        return Ok(None);
-    };
-    let is_same_call = |wait: &Wait| {
-        (wait.reason == Reason::Barrier) == (first.reason == Reason::Barrier)
-            && (std::ptr::eq(wait.location, first.location) || wait.location == first.location)
-    };
-    if waits.all(is_same_call) {
-        Ok(Some(first))
-    } else {
-        Err(skipped(first))
+    /// Gives that barrier and the number of lanes there, unless all have ended.
+    fn shuffle_until_barrier(
+        &mut self,
+        warp: Range<usize>,
+        order: &mut Order,
+    ) -> Result<Option<(Stop, usize)>, Fault> {
+        loop {
+            // The last is the result of a ballot.
+            let mut offers = [u64::from_ne_bytes([UNSPECIFIED; 8]); BALLOT as usize + 1];
+            let (mut first, mut lanes, mut votes) = (None, 0, 0);
+            for thread in warp.clone() {
+                if let Some(stop) = self.threads.stop(thread) {
+                    check_same_call(first.get_or_insert(stop), stop)?;
+                    offers[thread % LANES] = stop.value;
+                    votes |= u64::from(stop.value != 0) << (thread % LANES);
+                    lanes += 1;
+                }
+            }
+            if first.is_none_or(|it| it.source == BARRIER) {
+                return Ok(first.map(|&barrier| (barrier, lanes)));
+            }
+            offers[BALLOT as usize] = votes;
+            for thread in order.turns(warp.clone()) {
+                if let Some(stop) = self.threads.stop(thread) {
+                    self.threads.release(thread, offers[stop.source as usize])?;
+                }
+            }
+        }
     }
 }
 
-fn skipped(wait: Wait) -> Fault {
+#[inline(always)]
+fn check_same_call(first: &Stop, other: &Stop) -> Result<(), Fault> {
+    let is_same = (first.source == BARRIER) == (other.source == BARRIER)
+        && (std::ptr::eq(first.place, other.place) || first.place == other.place);
+    if is_same { Ok(()) } else { Err(skipped(first)) }
+}
+
+#[cold]
+fn skipped(stop: &Stop) -> Fault {
     Fault::SkippedBarrier {
-        file: wait.location.file().to_owned(),
-        line: wait.location.line(),
+        file: stop.place.file().to_owned(),
+        line: stop.place.line(),
     }
 }

@@ -17,4 +17,5 @@ mod whole_program;
 
 pub use environment::with_variables;
 pub use facts::Facts;
+pub use ptx_compiler::compiler_log;
 pub use whole_program::{CompileError, Cubin, PtxJob};

@@ -51,6 +51,12 @@ pub(crate) struct Compiled {
     pub log: String,
 }
 
+/// What the driver's compiler says of each function's registers and stack. It needs no GPU.
+pub fn compiler_log(ptx: &[u8], processor: &str) -> Result<String, String> {
+    let compiled = PtxCompiler::beside(Path::new(""))?.compile(ptx, processor, false)?;
+    Ok(compiled.log)
+}
+
 impl PtxCompiler {
     /// The one that belongs to `libcuda`, or why there is none.
     pub fn beside(libcuda: &Path) -> Result<&'static Self, String> {
@@ -86,11 +92,17 @@ impl PtxCompiler {
     }
 
     /// `processor` is such as `sm_90`. An error is the compiler's log.
-    pub fn compile(&self, ptx: &[u8], processor: &str) -> Result<Compiled, String> {
+    pub fn compile(
+        &self,
+        ptx: &[u8],
+        processor: &str,
+        has_lines: bool,
+    ) -> Result<Compiled, String> {
         let (nv, mut handle) = (&self.functions, ptr::null_mut());
         let text = [ptx, b"\0"].concat();
         let gpu = CString::new(format!("--gpu-name={processor}")).map_err(|e| e.to_string())?;
-        let options = [gpu.as_ptr(), c"--verbose".as_ptr()];
+        let mut options = vec![gpu.as_ptr(), c"--verbose".as_ptr()];
+        options.extend(has_lines.then_some(c"--generate-line-info".as_ptr()));
         // SAFETY: the text and the options outlive the handle, which is destroyed once. Each output
         // is read with its own pair of functions.
         unsafe {

@@ -63,8 +63,9 @@ impl PtxJob<'_> {
             &ptx,
         ]
         .concat();
-        let compiled =
-            cubin_cache::get_or_compile(self.cache, &key, || compiler.compile(&ptx, processor));
+        let compiled = cubin_cache::get_or_compile(self.cache, &key, || {
+            compiler.compile(&ptx, processor, source.has_lines())
+        });
         let Compiled { cubin, log } = compiled.map_err(CompileError::Compiler)?;
 
         // The checks take a little shared memory.

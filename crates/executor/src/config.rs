@@ -2,6 +2,7 @@
 //!
 //! An empty value counts as unset, and a set-uid program sees no variable at all.
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -46,6 +47,41 @@ fn size(text: &str) -> Option<u32> {
     };
     let count: u32 = digits.trim_end().replace('_', "").parse().ok()?;
     (count.checked_mul(1 << shift)).filter(|bytes| (1..=1 << 30).contains(bytes))
+}
+
+/// What the CPU device does about races.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum RaceCheck {
+    Off,
+    Warn,
+    /// It also varies the order of threads.
+    Fail {
+        seed: u64,
+    },
+}
+
+/// `OFFLOAD_RT_CHECK`, or what the build's profile implies.
+pub(crate) fn race_check() -> Result<RaceCheck> {
+    const NAME: &str = "OFFLOAD_RT_CHECK";
+    static CHECK: LazyLock<Result<RaceCheck>> = LazyLock::new(|| match word(NAME) {
+        None if cfg!(debug_assertions) => Ok(RaceCheck::Warn),
+        None => Ok(RaceCheck::Off),
+        Some(value) => parse_check(&value).ok_or_else(|| Error::BadVariable {
+            variable: NAME,
+            reason: format!("{value:?} is not `races`, `races:SEED` with a whole number, or `off`"),
+        }),
+    });
+    CHECK.clone()
+}
+
+fn parse_check(text: &str) -> Option<RaceCheck> {
+    let seed = match text.split_once(':') {
+        None if ["0", "false", "no", "none", "off"].contains(&text) => return Some(RaceCheck::Off),
+        None if text == "races" => RandomState::new().hash_one(()) % 1_000_000,
+        Some((name, seed)) if name.trim() == "races" => seed.trim().parse().ok()?,
+        _ => return None,
+    };
+    Some(RaceCheck::Fail { seed })
 }
 
 /// `OFFLOAD_RT_CACHE`, or the usual place: the folder for compiled PTX, if there is to be one.

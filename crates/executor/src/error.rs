@@ -115,7 +115,7 @@ pub enum Error {
     #[error("cannot copy {from} elements into {to}")]
     LengthMismatch { from: usize, to: usize },
 
-    /// A kernel panicked. The device is still usable; what that launch wrote is unspecified.
+    /// A kernel panicked, and the message ends with the block and the thread. The device is still usable; what that launch wrote is unspecified.
     #[error("kernel `{kernel}` panicked at {file}:{line}:{column}{}{message}", if message.is_empty() { "" } else { ": " })]
     KernelPanic {
         kernel: String,
@@ -152,6 +152,10 @@ pub enum Error {
         file: String,
         line: u32,
     },
+
+    /// With `OFFLOAD_RT_CHECK=races`, the CPU device found a race in `Shared` memory, or a read of it before any write.
+    #[error("in kernel `{kernel}`, {what}")]
+    Race { kernel: String, what: String },
 
     /// The GPU faulted, and its driver refuses all further work from this process.
     #[error(
@@ -201,6 +205,12 @@ pub fn from_load_error(error: LoadError) -> Error {
             reason: error.to_string(),
         },
     }
+}
+
+/// A panic's message, with the thread that it comes from.
+pub(crate) fn with_thread(message: &str, block: [u32; 3], thread: [u32; 3]) -> String {
+    let space = if message.is_empty() { "" } else { " " };
+    format!("{message}{space}(block {block:?}, thread {thread:?})")
 }
 
 /// Names with commas between them, or a text in place of none.

@@ -12,6 +12,7 @@ use std::mem::MaybeUninit;
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
+use offload_rt_image::notes::KernelNote;
 use offload_rt_image::ptx::StackSize;
 use offload_rt_image::{Image, KernelEntry, Param};
 use offload_rt_kernel::cpu::Entry;
@@ -173,12 +174,21 @@ pub struct Binary<'a> {
     pub(crate) kernels: Vec<KernelEntry>,
     /// By kernel, where the driver would not get it right by itself.
     pub(crate) stacks: HashMap<String, StackSize>,
+    /// By kernel, for those from `#[offload_kernel]`.
+    pub(crate) notes: HashMap<String, Arc<KernelNote>>,
 }
 
 impl<'a> Binary<'a> {
     /// The image as it is.
     pub(crate) fn of(image: &Image<'a>) -> Self {
+        let note = |kernel: &KernelEntry| {
+            Some((
+                kernel.name.clone(),
+                KernelNote::of(image, &kernel.name)?.into(),
+            ))
+        };
         Self {
+            notes: image.kernels().iter().filter_map(note).collect(),
             bytes: image.bytes().into(),
             kernels: image.kernels().to_vec(),
             stacks: HashMap::new(),
@@ -206,6 +216,8 @@ pub struct LoadedKernel {
     pub entry: KernelEntry,
     /// The most shared memory that a block can have, static and dynamic together.
     pub max_shared_bytes: u32,
+    /// Whether each of its launches holds a log until its verdict is asked for.
+    pub has_log: bool,
     /// What launches it.
     pub raw: Box<dyn RawKernel>,
 }

@@ -8,7 +8,7 @@ use rmpv::ValueRef;
 use super::elf::{Elf, Symbol};
 use super::error::{ImageError, Result};
 use super::ptx::StackSize;
-use super::{Architecture, Format, Image, KernelEntry, Param};
+use super::{Architecture, Format, Image, KernelEntry, Param, Resources};
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
@@ -65,6 +65,26 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image<'_>> {
             .collect(),
         notes: Vec::new(),
     })
+}
+
+pub(super) fn resources(bytes: &[u8]) -> Result<HashMap<String, Resources>> {
+    let metadata = metadata(&Elf::parse(Format::CodeObject.name(), bytes)?)?;
+    let read = |description: &ValueRef| {
+        let count = |key| field(description, key).and_then(number);
+        let spills = count(".vgpr_spill_count").zip(count(".sgpr_spill_count"));
+        let resources = Resources {
+            registers: count(".vgpr_count"),
+            scalar_registers: count(".sgpr_count"),
+            stack_bytes: count(".private_segment_fixed_size"),
+            spill_bytes: None,
+            spilled_registers: spills.map(|(vector, scalar)| vector.saturating_add(scalar)),
+        };
+        Some((kernel(description)?.name, resources))
+    };
+    let lists = metadata
+        .iter()
+        .filter_map(|note| array(note, "amdhsa.kernels"));
+    Ok(lists.flatten().filter_map(read).collect())
 }
 
 /// A copy of a code object in which each kernel whose stack has no bound may use its frames and `extra` bytes more.

@@ -11,7 +11,7 @@ use object::{Bytes, LittleEndian as LE};
 use super::elf::{Elf, Section, Symbol};
 use super::error::{ImageError, Result};
 use super::image::is_cuda_system_call;
-use super::{Architecture, Format, Image, KernelEntry, Param};
+use super::{Architecture, Format, Image, KernelEntry, Param, Resources};
 
 /// The bit of `st_other` that tells a kernel from a device function.
 const STO_CUDA_ENTRY: u8 = 0x10;
@@ -19,7 +19,9 @@ const STO_CUDA_ENTRY: u8 = 0x10;
 const EIFMT_SVAL: u8 = 4;
 const EIATTR_MAX_THREADS: u8 = 0x05;
 const EIATTR_REQNTID: u8 = 0x10;
+const EIATTR_MIN_STACK_SIZE: u8 = 0x12;
 const EIATTR_KPARAM_INFO: u8 = 0x17;
+const EIATTR_REGCOUNT: u8 = 0x2f;
 const EIATTR_KPARAM_INFO_V2: u8 = 0x45;
 const EICOMPAT_ATTR_CUDA_ACCELERATOR_TARGET: u8 = 0x09;
 
@@ -27,21 +29,7 @@ const EICOMPAT_ATTR_CUDA_ACCELERATOR_TARGET: u8 = 0x09;
 const RESERVED_SHARED_BYTES: u64 = 1024;
 
 pub(super) fn read(bytes: &[u8]) -> Result<Image<'_>> {
-    let elf = Elf::parse(Format::Cubin.name(), bytes)?;
-    elf.check_loadable("link it with nvlink, or build it without -rdc")?;
-    let sections = elf
-        .sections()
-        .map(|section| Ok((elf.section_name(section)?, section)));
-    let symbols = elf.symbols(SHT_SYMTAB)?;
-    let reserves_shared = symbols
-        .iter()
-        .any(|symbol| symbol.name.starts_with(b".nv.reservedSmem."));
-    let cubin = Cubin {
-        sections: sections.collect::<Result<_>>()?,
-        reserves_shared,
-        elf,
-    };
-
+    let (cubin, symbols) = Cubin::parse(bytes)?;
     let kernels = symbols.iter().filter(|symbol| is_kernel(symbol));
     let needed = symbols
         .iter()
@@ -58,6 +46,34 @@ pub(super) fn read(bytes: &[u8]) -> Result<Image<'_>> {
         undefined_symbols: needed.filter(|name| !is_supplied_by_driver(name)).collect(),
         notes: Vec::new(),
     })
+}
+
+pub(super) fn resources(bytes: &[u8]) -> Result<HashMap<String, Resources>> {
+    let ((cubin, symbols), mut all) = (Cubin::parse(bytes)?, HashMap::<_, Resources>::new());
+    // These two have the index of a symbol, and then a count.
+    for (attribute, value) in cubin.attributes(b".nv.info")? {
+        let Some([symbol, count]) = value
+            .as_chunks()
+            .0
+            .first_chunk()
+            .map(|it| it.map(u32::from_le_bytes))
+        else {
+            continue;
+        };
+        let name = symbols
+            .get(symbol as usize)
+            .filter(|it| is_kernel(it))
+            .map(Symbol::name);
+        match (attribute, name) {
+            (EIATTR_REGCOUNT, Some(name)) => all.entry(name).or_default().registers = Some(count),
+            // All ones stand for a stack without a bound.
+            (EIATTR_MIN_STACK_SIZE, Some(name)) if count != u32::MAX => {
+                all.entry(name).or_default().stack_bytes = Some(count)
+            }
+            _ => {}
+        }
+    }
+    Ok(all)
 }
 
 fn is_kernel(Symbol { entry, .. }: &Symbol) -> bool {
@@ -77,6 +93,24 @@ struct Cubin<'a> {
 }
 
 impl<'a> Cubin<'a> {
+    fn parse(bytes: &'a [u8]) -> Result<(Self, Vec<Symbol<'a>>)> {
+        let elf = Elf::parse(Format::Cubin.name(), bytes)?;
+        elf.check_loadable("link it with nvlink, or build it without -rdc")?;
+        let sections = elf
+            .sections()
+            .map(|section| Ok((elf.section_name(section)?, section)));
+        let symbols = elf.symbols(SHT_SYMTAB)?;
+        let reserves_shared = symbols
+            .iter()
+            .any(|symbol| symbol.name.starts_with(b".nv.reservedSmem."));
+        let cubin = Self {
+            sections: sections.collect::<Result<_>>()?,
+            reserves_shared,
+            elf,
+        };
+        Ok((cubin, symbols))
+    }
+
     fn architecture(&self) -> Result<Architecture> {
         let flags = self.elf.flags();
         let (number, flagged_exact) = match self.elf.abi_version() {

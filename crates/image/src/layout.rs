@@ -1,7 +1,7 @@
 //! Where a kernel's parameters and statics hold pointers and atomics. Its image carries this as an array of words.
 
 /// Follows the sizes, which are all that the images of version 0.1 have.
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 
 /// A place in [`Layout::types`].
 pub type TypeIndex = usize;

@@ -40,7 +40,9 @@ mod image;
 mod kernel;
 pub mod layout;
 mod matching;
+pub mod notes;
 pub mod ptx;
+mod resources;
 
 pub use architecture::{Architecture, ParseArchitectureError, Vendor};
 pub use bare::Entry;
@@ -52,3 +54,4 @@ pub use format::Format;
 pub use image::{Image, MAX_BYTES, is_cuda_system_call};
 pub use kernel::{Behaviour, KernelEntry, Param};
 pub use matching::best_for;
+pub use resources::Resources;

@@ -127,7 +127,7 @@ pub fn block_reduce<T: Shuffle + Plain + AnyBits>(
     let lanes = Lanes::around_thread(GROUP);
     let total = lanes.reduce(value, &op);
     let combine = |groups: Lanes, total| groups.reduce(total, &op);
-    over_groups((lanes.own == 0).then_some(total), combine, scratch, 0)
+    over_groups(total, lanes.own == 0, combine, scratch, 0)
 }
 
 /// A [`block_reduce`] that adds.
@@ -180,9 +180,9 @@ fn scan_groups<T: Shuffle + Plain + AnyBits>(
 ) -> (Option<T>, T) {
     let (lanes, group) = (Lanes::around_thread(GROUP), in_block().0 / GROUP);
     let in_group = lanes.scan(value, &op);
-    let total = (lanes.own + 1 == lanes.count).then_some(in_group);
+    let is_last = lanes.own + 1 == lanes.count;
     let combine = |groups: Lanes, total| groups.scan(total, &op);
-    let earlier = over_groups(total, combine, scratch, group.saturating_sub(1));
+    let earlier = over_groups(in_group, is_last, combine, scratch, group.saturating_sub(1));
     ((group > 0).then_some(earlier), in_group)
 }
 
@@ -190,14 +190,15 @@ fn scan_groups<T: Shuffle + Plain + AnyBits>(
 #[inline(always)]
 #[track_caller]
 fn over_groups<T: Plain + AnyBits>(
-    total: Option<T>,
+    mut value: T,
+    is_total: bool,
     combine: impl Fn(Lanes, T) -> T,
     scratch: Shared<'_, T, 32>,
     wanted: u32,
 ) -> T {
     let (thread, threads) = in_block();
-    if let Some(total) = total {
-        scratch.set((thread / GROUP) as usize, total);
+    if is_total {
+        scratch.set((thread / GROUP) as usize, value);
     }
     sync_threads();
     if thread < GROUP {
@@ -206,10 +207,10 @@ fn over_groups<T: Plain + AnyBits>(
             count: threads.div_ceil(GROUP),
             own: thread,
         };
-        scratch.set(
-            thread as usize,
-            combine(groups, scratch.get(thread as usize)),
-        );
+        if thread < groups.count {
+            value = scratch.get(thread as usize);
+        }
+        scratch.set(thread as usize, combine(groups, value));
     }
     sync_threads();
     let result = scratch.get(wanted as usize);

@@ -31,8 +31,6 @@ mod float;
 #[cfg(offload_device)]
 mod gpu;
 mod index;
-#[cfg(any(offload_device, test))]
-mod message;
 mod plain;
 mod position;
 pub mod report;

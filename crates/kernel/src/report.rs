@@ -1,9 +1,9 @@
-//! How a panic on a GPU reaches the host.
+//! How a panic on a GPU, and what a kernel prints, reach the host.
 //!
-//! Each launch has its own [`PanicReport`] in device memory. The first thread to panic claims it and fills its
-//! [`PanicRecord`], which lies in pinned host memory, so the host can look at it after a wait without a copy.
+//! Each launch has its own [`Report`] in device memory. The first thread to panic claims it and fills its
+//! [`Record`], which lies in pinned host memory, so the host can look at it after a wait without a copy.
 
-use core::sync::atomic::AtomicU32;
+use core::sync::atomic::{AtomicU32, AtomicU64};
 
 /// The bytes of a file's path that a record keeps. A longer path loses its start.
 pub const FILE_CAPACITY: usize = 480;
@@ -16,6 +16,9 @@ pub const PANICKED: u32 = 1;
 
 /// In [`PanicRecord::written`]: a thread ran out of stack.
 pub const OUT_OF_STACK: u32 = 2;
+
+/// In [`PanicRecord::written`]: a thread panicked, and the image's notes have the place and the message.
+pub const DESCRIBED: u32 = 3;
 
 /// Decides which panicking thread writes the record. Lies in device memory, where atomics work.
 #[repr(C)]
@@ -31,7 +34,7 @@ pub struct PanicReport {
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct PanicRecord {
-    /// Zero, [`PANICKED`] or [`OUT_OF_STACK`].
+    /// Zero, [`PANICKED`], [`DESCRIBED`] or [`OUT_OF_STACK`].
     pub written: u32,
     /// The line of the panic, from 1.
     pub line: u32,
@@ -45,7 +48,7 @@ pub struct PanicRecord {
     pub tag: u64,
     /// The path of the source file.
     pub file: [u8; FILE_CAPACITY],
-    /// The message, with `{}` for each value that would be formatted into it.
+    /// The message.
     pub message: [u8; MESSAGE_CAPACITY],
 }
 
@@ -71,4 +74,60 @@ impl PanicRecord {
     pub fn message(&self) -> &[u8] {
         &self.message[..MESSAGE_CAPACITY.min(self.message_len as usize)]
     }
+}
+
+/// What a kernel's first parameter points to.
+#[repr(C)]
+#[derive(Debug)]
+pub struct Report {
+    /// Its record is the start of a [`Record`].
+    pub panic: PanicReport,
+    /// In pinned host memory, or null if the kernel does not print.
+    pub log: *mut [Piece; LOG_PIECES],
+    /// The pieces that threads have asked for, which may be more than there are.
+    pub pieces: AtomicU64,
+    /// The lines for which there was no room.
+    pub lost_lines: AtomicU64,
+}
+
+/// All that a thread says of its panic.
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Debug)]
+pub struct Record {
+    /// With [`DESCRIBED`], only its first field is filled.
+    pub panic: PanicRecord,
+    /// With [`DESCRIBED`], the bytes that the message shows.
+    pub values: [u8; VALUES_CAPACITY],
+    /// The index of the thread's block.
+    pub block: [u32; 3],
+    /// With [`DESCRIBED`], the number of the message among those in the image's notes.
+    pub message: u32,
+    /// The thread's index in its block.
+    pub thread: [u32; 3],
+}
+
+/// The bytes that a record has for the values in a message.
+pub const VALUES_CAPACITY: usize = 1024;
+
+/// The pieces in the log of one launch.
+pub const LOG_PIECES: usize = 1 << 16;
+
+/// In [`Piece::stream`].
+pub const STDOUT: u8 = 1;
+
+/// In [`Piece::stream`].
+pub const STDERR: u8 = 2;
+
+/// A part of what one call of `print!` has written. All zero before a launch.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    /// The index of the piece that follows, which is a later one, or zero.
+    pub next: u32,
+    /// The bytes of `text` in use.
+    pub len: u8,
+    /// [`STDOUT`] or [`STDERR`] in the first piece, once the last is written.
+    pub stream: u8,
+    /// UTF-8, which may be cut inside a character.
+    pub text: [u8; 58],
 }

@@ -29,16 +29,20 @@ impl<T, const N: usize> Copy for Shared<'_, T, N> {}
 impl<T, const N: usize> Shared<'_, T, N> {
     /// The first value, aligned to 16 bytes. Accesses through the pointer must not race.
     #[inline(always)]
+    #[track_caller]
     pub fn as_mut_ptr(self) -> *mut T {
+        target::expose_shared(self.data);
         self.data
     }
 
     #[inline(always)]
     #[track_caller]
-    fn slot(self, index: usize) -> *mut T {
-        assert!(index < N, "index out of bounds of a shared array");
-        // SAFETY: the array has `N` values.
-        unsafe { self.data.add(index) }
+    fn checked(self, index: usize) -> usize {
+        assert!(
+            index < N,
+            "index out of bounds of a shared array: the len is {N} but the index is {index}"
+        );
+        index
     }
 }
 
@@ -52,7 +56,7 @@ impl<T: Plain + AnyBits, const N: usize> Shared<'_, T, N> {
     #[track_caller]
     pub fn get(self, index: usize) -> T {
         // SAFETY: in bounds, in shared memory, and any bits are a `T`.
-        unsafe { target::load_racy(self.slot(index)) }
+        unsafe { target::load_shared(self.data, self.checked(index)) }
     }
 
     /// Writes a value.
@@ -64,7 +68,7 @@ impl<T: Plain + AnyBits, const N: usize> Shared<'_, T, N> {
     #[track_caller]
     pub fn set(self, index: usize, value: T) {
         // SAFETY: as in `get`.
-        unsafe { target::store_racy(self.slot(index), value) }
+        unsafe { target::store_shared(self.data, self.checked(index), value) }
     }
 }
 

@@ -107,11 +107,7 @@ macro_rules! shuffle_as {
 
 shuffle_as! {
     u32 => |value, lane| target::shuffle(value, lane);
-    u64 => |value, lane| {
-        let low = (value as u32).read_from_lane(lane);
-        let high = ((value >> 32) as u32).read_from_lane(lane);
-        u64::from(high) << 32 | u64::from(low)
-    };
+    u64 => |value, lane| target::shuffle_wide(value, lane);
     u8, i8, u16, i16, i32 => |value, lane| (value as u32).read_from_lane(lane) as Self;
     i64, usize, isize => |value, lane| (value as u64).read_from_lane(lane) as Self;
     f32, f64 => |value, lane| Self::from_bits(value.to_bits().read_from_lane(lane));

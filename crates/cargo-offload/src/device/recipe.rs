@@ -17,6 +17,8 @@ pub struct Recipe {
     pub cfgs: Vec<String>,
     pub debug_assertions: bool,
     pub overflow_checks: bool,
+    #[serde(default)]
+    pub has_lines: bool,
     pub variables: BTreeMap<String, String>,
     /// Values for `--remap-path-prefix`.
     pub remaps: Vec<String>,

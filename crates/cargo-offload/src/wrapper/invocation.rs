@@ -237,6 +237,13 @@ impl Invocation {
             .unwrap_or(self.codegen("opt-level").is_none_or(|level| level == "0"))
     }
 
+    pub fn has_debug_info(&self) -> bool {
+        let level = self.codegen("debuginfo");
+        level.map_or(self.args.iter().any(|arg| arg == "-g"), |it| {
+            !["0", "none"].contains(&it)
+        })
+    }
+
     pub fn overflow_checks(&self) -> bool {
         self.switch("overflow-checks")
             .unwrap_or(self.debug_assertions())

@@ -27,6 +27,9 @@ instructions! {
     alloca = LLVMBuildAlloca(ty: Type);
     cast_pointer = LLVMBuildPointerCast(pointer: Value, to: Type);
     to_pointer = LLVMBuildIntToPtr(address: Value, to: Type);
+    to_integer = LLVMBuildPtrToInt(pointer: Value, to: Type);
+    select = LLVMBuildSelect(condition: Value, yes: Value, no: Value);
+    predicate = LLVMBuildICmp(kind: u32, left: Value, right: Value);
     cast_integer = LLVMBuildIntCast2(value: Value, to: Type, is_signed: bool);
     binary = LLVMBuildBinOp(operation: Opcode, left: Value, right: Value);
     lane = LLVMBuildExtractElement(vector: Value, lane: Value);
@@ -74,9 +77,22 @@ impl Builder {
         call!(LLVMBuildStore(self.raw => RawBuilder, value => Value, to => Value) -> Value)
     }
 
-    pub fn copy(&self, from: Value, to: Value, bytes: u64) {
-        let bytes = self.context.int(64).constant(bytes);
-        call!(LLVMBuildMemCpy(self.raw => RawBuilder, to => Value, 1 => u32, from => Value, 1 => u32, bytes => Value) -> Value);
+    pub fn load_unaligned(&self, ty: Type, from: Value) -> Value {
+        let load = self.load(ty, from);
+        load.set_align(1);
+        load
+    }
+
+    pub fn copy(&self, from: Value, to: Value, bytes: Value, align: usize) {
+        let align = align as u32;
+        call!(LLVMBuildMemCpy(self.raw => RawBuilder, to => Value, align => u32, from => Value, align => u32, bytes => Value) -> Value);
+    }
+
+    /// Whether two integers are equal, or else whether they differ.
+    pub fn compare(&self, are_equal: bool, left: Value, right: Value) -> Value {
+        const EQUAL: u32 = 32;
+        const NOT_EQUAL: u32 = 33;
+        self.predicate(if are_equal { EQUAL } else { NOT_EQUAL }, left, right)
     }
 
     pub fn offset(&self, pointer: Value, bytes: Value) -> Value {

@@ -2,7 +2,7 @@
 //!
 //! The C API has few getters for it. Operands are found by their kinds, as their places move between releases.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, iter};
 
 use super::ffi::Chars;
@@ -10,8 +10,8 @@ use super::handles::{Context, Metadata, Opaque, Value};
 use crate::job::Place;
 
 numbers! {
-    Kind { TEXT = 0, LIST = 4, BASIC_TYPE = 11, DERIVED_TYPE = 12, COMPOSITE_TYPE = 13, FUNCTION_TYPE = 14, FUNCTION = 17, NAMESPACE = 20, TYPE_PARAMETER = 22 }
-    Tag { ARRAY = 0x01, MEMBER = 0x0d, POINTER = 0x0f, STRUCT = 0x13, TYPEDEF = 0x16, UNION = 0x17, VARIANTS = 0x33 }
+    Kind { TEXT = 0, LIST = 4, ENUMERATOR = 10, BASIC_TYPE = 11, DERIVED_TYPE = 12, COMPOSITE_TYPE = 13, FUNCTION_TYPE = 14, FUNCTION = 17, NAMESPACE = 20, TYPE_PARAMETER = 22 }
+    Tag { ARRAY = 0x01, ENUMERATION = 0x04, MEMBER = 0x0d, POINTER = 0x0f, STRUCT = 0x13, TYPEDEF = 0x16, UNION = 0x17, VARIANTS = 0x33 }
 }
 
 /// In every scope and type.
@@ -27,6 +27,10 @@ methods! { Value:
 
 methods! { Metadata:
     pub kind = LLVMGetMetadataKind() -> Kind;
+    /// This and the next three are of a location.
+    pub line = LLVMDILocationGetLine() -> u32;
+    pub column = LLVMDILocationGetColumn() -> u32;
+    location_scope = LLVMDILocationGetScope() -> Metadata;
     inlined_at = LLVMDILocationGetInlinedAt() -> Option<Metadata>;
 }
 
@@ -48,13 +52,13 @@ impl Value {
     pub fn frames(self) -> Vec<(String, Place)> {
         let context = self.ty().context();
         let frame = |location: Metadata| {
-            let scope = call!(LLVMDILocationGetScope(location => Metadata) -> Metadata);
+            let scope = location.location_scope();
             let mut scopes = iter::successors(Some(scope), |scope| scope.scope(context));
             let function = scopes.find(|scope| scope.kind() == Kind::FUNCTION);
             let place = Place {
                 file: scope.file_from_here(),
-                line: call!(LLVMDILocationGetLine(location => Metadata) -> u32),
-                column: call!(LLVMDILocationGetColumn(location => Metadata) -> u32),
+                line: location.line(),
+                column: location.column(),
             };
             (
                 function.map(|it| it.symbol(context)).unwrap_or_default(),
@@ -113,15 +117,34 @@ impl Metadata {
         })
     }
 
+    /// Of a location: its place and those of the calls that it was inlined at, with whole paths.
+    pub fn places(self) -> Vec<Place> {
+        let place = |at: Self| Place {
+            file: at.location_scope().whole_file(),
+            line: at.line(),
+            column: at.column(),
+        };
+        iter::successors(Some(self), |at| at.inlined_at())
+            .map(place)
+            .collect()
+    }
+
     /// Cargo compiles each package from outside the workspace in its own folder, and its files' names start there.
-    fn file_from_here(self) -> String {
+    pub fn whole_file(self) -> String {
         let (file, mut len) = (call!(LLVMDIScopeGetFile(self => Self) -> Option<Self>), 0);
         let folder = file.map(|file| {
             call!(LLVMDIFileGetDirectory(file => Self, &mut len => &mut u32) -> Chars)
                 .text(len as usize)
         });
         let path = Path::new(&folder.unwrap_or_default()).join(self.file());
-        let here = env::current_dir().unwrap_or_default();
+        path.display().to_string()
+    }
+
+    fn file_from_here(self) -> String {
+        let (path, here) = (
+            PathBuf::from(self.whole_file()),
+            env::current_dir().unwrap_or_default(),
+        );
         path.strip_prefix(here)
             .unwrap_or(&path)
             .display()
@@ -200,6 +223,43 @@ impl Metadata {
             .into_iter()
             .flatten()
             .find(|it| it.is_type())
+    }
+
+    /// Of a function. Its type lists that of its result first.
+    pub fn first_param_type(self, context: Context) -> Option<Self> {
+        let of_kind = |node: Self, kind| {
+            node.operands(context)
+                .into_iter()
+                .flatten()
+                .find(|it| it.kind() == kind)
+        };
+        *of_kind(of_kind(self, Kind::FUNCTION_TYPE)?, Kind::LIST)?
+            .operands(context)
+            .get(1)?
+    }
+
+    /// Of a vtable's type: the type that it is for.
+    pub fn vtable_holder(self, context: Context) -> Option<Self> {
+        self.base_type(context)
+            .filter(|_| self.name(context).ends_with("{vtable_type}"))
+    }
+
+    /// Of an enum without fields: the names and the tags.
+    pub fn enumerators(self, context: Context) -> Vec<(String, u128)> {
+        let read = |variant: Self| {
+            // The C API has no getter for the tag.
+            let text =
+                call!(LLVMMetadataAsValue(context => Context, variant => Self) -> Value).text();
+            let tag = text.rsplit_once("value: ")?.1.split([',', ')']).next()?;
+            let tag = tag
+                .parse()
+                .or_else(|_| tag.parse().map(i128::cast_unsigned));
+            Some((variant.text(context, 0)?, tag.ok()?))
+        };
+        let variants = self
+            .listed(context)
+            .filter(|it| it.kind() == Kind::ENUMERATOR);
+        variants.filter_map(read).collect()
     }
 
     /// Of a variant: the tag that chooses it. One variant may have none, and stands for all other tags.

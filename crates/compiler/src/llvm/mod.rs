@@ -10,7 +10,9 @@ mod ffi;
 
 mod builder;
 mod debug;
+mod disassembler;
 mod handles;
+mod line_table;
 mod module;
 mod value;
 
@@ -21,11 +23,13 @@ use anyhow::Result;
 
 pub(crate) use self::builder::Builder;
 pub(crate) use self::debug::{Kind, Tag};
+pub(crate) use self::disassembler::Disassembler;
 use self::ffi::c_text;
 pub(crate) use self::handles::{
     Block, Context, DataLayout, Machine, Metadata, Module, Type, Value,
 };
-pub(crate) use self::value::{FUNCTION, Linkage, Opcode, Ordering};
+pub(crate) use self::line_table::LineTable;
+pub(crate) use self::value::{FUNCTION, Linkage, Opcode, Ordering, RESULT};
 
 /// Opens the library, with these of LLVM's own options.
 pub(crate) fn start(library: &Path, options: &[&str]) -> Result<()> {

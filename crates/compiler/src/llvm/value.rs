@@ -8,13 +8,14 @@ use super::handles::{Attribute, Block, Context, Metadata, Module, Type, Use, Val
 
 /// The place of a function's own attributes. Those of its parameters count from 1.
 pub(crate) const FUNCTION: u32 = u32::MAX;
+pub(crate) const RESULT: u32 = 0;
 
 numbers! {
     Linkage { EXTERNAL = 0, LINK_ONCE = 3, APPENDING = 7, INTERNAL = 8, PRIVATE = 9 }
     Ordering { RELAXED = 2, ACQUIRE = 4, RELEASE = 5, ACQUIRE_RELEASE = 6, SEQUENTIAL = 7 }
     Opcode {
-        RETURN = 1, INVOKE = 5, ADD = 8, MULTIPLY = 12, FLOAT_REMAINDER = 19, ALLOCA = 26, OFFSET = 29, FLOAT_TO_UNSIGNED = 33, FLOAT_TO_SIGNED = 34,
-        UNSIGNED_TO_FLOAT = 35, SIGNED_TO_FLOAT = 36, TO_POINTER = 40, PHI = 44, CALL = 45, EXTRACT = 53, FENCE = 55, ATOMIC_UPDATE = 57
+        RETURN = 1, INVOKE = 5, ADD = 8, MULTIPLY = 12, FLOAT_REMAINDER = 19, AND = 23, ALLOCA = 26, OFFSET = 29, FLOAT_TO_UNSIGNED = 33, FLOAT_TO_SIGNED = 34,
+        UNSIGNED_TO_FLOAT = 35, SIGNED_TO_FLOAT = 36, TO_POINTER = 40, PHI = 44, CALL = 45, EXTRACT = 53, FENCE = 55, ATOMIC_UPDATE = 57, CAST_SPACE = 60
     }
 }
 
@@ -38,6 +39,11 @@ impl Type {
 
     pub fn constant(self, value: u64) -> Value {
         call!(LLVMConstInt(self => Self, value => u64, false => bool) -> Value)
+    }
+
+    pub fn wide_constant(self, value: u128) -> Value {
+        let words = [value as u64, (value >> 64) as u64];
+        call!(LLVMConstIntOfArbitraryPrecision(self => Self, 2 => u32, &words => &[u64]) -> Value)
     }
 
     pub fn constants(self, values: &[Value]) -> Value {
@@ -83,6 +89,7 @@ methods! { Value:
     pub align = LLVMGetAlignment() -> u32;
     pub set_align = LLVMSetAlignment(bytes: u32);
     pub cast_address_space = LLVMConstAddrSpaceCast(to: Type) -> Value;
+    pub number_as_pointer = LLVMConstIntToPtr(to: Type) -> Value;
     pub element = LLVMGetAggregateElement(index: u32) -> Option<Value>;
 
     // Of globals.
@@ -165,6 +172,37 @@ impl Value {
     pub fn number(self) -> Option<u64> {
         let integer = call!(LLVMIsAConstantInt(self => Self) -> Option<Self>)?;
         Some(call!(LLVMConstIntGetZExtValue(integer => Self) -> u64))
+    }
+
+    /// The first operand of a constant expression with this opcode.
+    fn operand_if(self, opcode: Opcode) -> Option<Self> {
+        let expression = call!(LLVMIsAConstantExpr(self => Self) -> Option<Self>)?;
+        (call!(LLVMGetConstOpcode(expression => Self) -> Opcode) == opcode).then(|| self.operand(0))
+    }
+
+    /// Of a constant that has been moved to another address space.
+    pub fn as_constant_cast(self) -> Option<Self> {
+        self.operand_if(Opcode::CAST_SPACE)
+    }
+
+    pub fn as_number_in_pointer(self) -> Option<u64> {
+        self.operand_if(Opcode::TO_POINTER)?.number()
+    }
+
+    /// Of a constant address that lies some bytes after another.
+    pub fn as_constant_offset(self) -> Option<(Self, usize)> {
+        let base = self
+            .operand_if(Opcode::OFFSET)
+            .filter(|_| self.indexed_type().suffix() == "i8")?;
+        Some((base, self.operand(1).number()? as usize))
+    }
+
+    /// Whether it is sure to point into the stack.
+    pub fn is_local_address(self) -> bool {
+        match self.as_instruction().map(Self::opcode) {
+            Some(Opcode::OFFSET | Opcode::CAST_SPACE) => self.operand(0).is_local_address(),
+            opcode => opcode == Some(Opcode::ALLOCA),
+        }
     }
 
     /// Of a constant array of bytes.

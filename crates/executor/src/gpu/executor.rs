@@ -1,6 +1,6 @@
 //! The executor of one GPU.
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 use offload_rt_image::{Format, Image};
 use offload_rt_kernel::cpu::Entry;
@@ -9,7 +9,8 @@ use super::liboffload::Gpu;
 use super::program::GpuProgram;
 use super::queue::{Flags, GpuQueue};
 use super::report::Reports;
-use crate::error::{Error, Result};
+use crate::config::{self, RaceCheck};
+use crate::error::{Error, Result, write_to_stderr};
 use crate::seam::*;
 use crate::{Health, Properties};
 
@@ -23,7 +24,8 @@ const LIFECYCLE_KERNELS: [&str; 4] = [
 
 pub(super) struct GpuExecutor {
     gpu: Gpu,
-    reports: Reports,
+    /// Those without a log, and those with one.
+    reports: [Reports; 2],
     flags: Flags,
 }
 
@@ -31,7 +33,7 @@ impl GpuExecutor {
     pub(super) fn new(gpu: Gpu) -> Self {
         Self {
             gpu,
-            reports: Reports::default(),
+            reports: [false, true].map(Reports::new),
             flags: Flags::default(),
         }
     }
@@ -87,6 +89,15 @@ impl Executor for GpuExecutor {
     }
 
     fn load(&'static self, binary: &Binary<'_>) -> Result<Arc<dyn RawProgram>> {
+        if let RaceCheck::Fail { .. } = config::race_check()? {
+            static TOLD: Once = Once::new();
+            TOLD.call_once(|| {
+                let label = &self.gpu.label;
+                write_to_stderr(format_args!(
+                    "OFFLOAD_RT_CHECK finds no races on {label}; set OFFLOAD_RT_DEVICE=cpu"
+                ));
+            });
+        }
         Ok(Arc::new(GpuProgram::load(
             &self.gpu,
             (&self.reports, &self.flags),

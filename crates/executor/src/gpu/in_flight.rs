@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
-use offload_rt_kernel::report::{OUT_OF_STACK, PanicRecord};
+use offload_rt_image::notes::KernelNote;
+use offload_rt_kernel::report::{DESCRIBED, OUT_OF_STACK, Record};
 
 use crate::config;
-use crate::error::Error;
+use crate::error::{Error, with_thread};
 use crate::lock;
 
 /// The kernels that one GPU has loaded.
@@ -46,6 +47,7 @@ impl Kernels {
 pub(super) struct Tracker {
     pub name: String,
     recurses: bool,
+    note: Option<Arc<KernelNote>>,
     in_flight: AtomicUsize,
 }
 
@@ -53,10 +55,11 @@ pub(super) struct Tracker {
 pub(super) struct InFlight(Arc<Tracker>);
 
 impl Tracker {
-    pub(super) fn new(name: String, recurses: bool) -> Self {
+    pub(super) fn new(name: String, recurses: bool, note: Option<Arc<KernelNote>>) -> Self {
         Self {
             name,
             recurses,
+            note,
             in_flight: AtomicUsize::new(0),
         }
     }
@@ -69,23 +72,54 @@ impl InFlight {
         Self(tracker.clone())
     }
 
+    pub(super) fn kernel(&self) -> &str {
+        &self.0.name
+    }
+
     /// The error that a thread of the launch has written.
-    pub(super) fn error(&self, record: &PanicRecord) -> Error {
-        let kernel = self.0.name.clone();
-        if record.written == OUT_OF_STACK {
-            let overflow = |bytes| Error::StackOverflow { kernel, bytes };
-            return config::stack_bytes().map_or_else(|error| error, overflow);
-        }
-        let file = String::from_utf8_lossy(record.file()).into_owned();
+    pub(super) fn error(&self, record: &Record) -> Error {
+        let (kernel, panic) = (self.0.name.clone(), &record.panic);
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        let (file, [line, column], message) = match panic.written {
+            OUT_OF_STACK => {
+                let overflow = |bytes| Error::StackOverflow { kernel, bytes };
+                return config::stack_bytes().map_or_else(|error| error, overflow);
+            }
+            DESCRIBED => match self
+                .0
+                .note
+                .as_ref()
+                .and_then(|it| it.message(record.message))
+            {
+                Some(message) => {
+                    let [file, line, column, message] = message.show(&record.values);
+                    (
+                        file,
+                        [line, column].map(|it| it.parse().unwrap_or(0)),
+                        message,
+                    )
+                }
+                None => (String::new(), [0; 2], WITHOUT_NOTES.into()),
+            },
+            _ => (
+                text(panic.file()),
+                [panic.line, panic.column],
+                text(panic.message()),
+            ),
+        };
+        let message = with_thread(&message, record.block, record.thread);
         Error::KernelPanic {
             kernel,
-            line: record.line,
             file,
-            column: record.column,
-            message: String::from_utf8_lossy(record.message()).into_owned(),
+            line,
+            column,
+            message,
         }
     }
 }
+
+const WITHOUT_NOTES: &str =
+    "the place and the message are in the container that this code was taken out of";
 
 impl Drop for InFlight {
     #[inline]

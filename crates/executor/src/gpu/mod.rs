@@ -5,6 +5,7 @@ mod beacon;
 mod executor;
 mod in_flight;
 mod liboffload;
+mod log;
 mod nvidia;
 mod packing;
 mod probe;

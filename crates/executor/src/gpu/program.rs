@@ -10,6 +10,7 @@ use std::ptr;
 use std::sync::{Arc, Mutex};
 
 use offload_rt_image::KernelEntry;
+use offload_rt_image::notes::KernelNote;
 use offload_rt_image::ptx::StackSize;
 use offload_rt_loader::{
     CallError, KernelLaunch, LaunchSize, ProgramHandle, SymbolHandle, SymbolInfo, SymbolKind, info,
@@ -27,10 +28,11 @@ use crate::seam::*;
 
 pub(super) struct GpuProgram {
     gpu: &'static Gpu,
-    reports: (&'static Reports, &'static Flags),
+    reports: (&'static [Reports; 2], &'static Flags),
     handle: ProgramHandle,
     kernels: Vec<KernelEntry>,
     stacks: HashMap<String, StackSize>,
+    notes: HashMap<String, Arc<KernelNote>>,
     /// LLVM 21 keeps a new object for each lookup.
     globals: Mutex<HashMap<String, SymbolHandle>>,
 }
@@ -38,7 +40,7 @@ pub(super) struct GpuProgram {
 impl GpuProgram {
     pub fn load(
         gpu: &'static Gpu,
-        reports: (&'static Reports, &'static Flags),
+        reports: (&'static [Reports; 2], &'static Flags),
         binary: &Binary<'_>,
     ) -> Result<Self> {
         let (image, len, mut handle) = (
@@ -55,6 +57,7 @@ impl GpuProgram {
             handle,
             kernels: binary.kernels.clone(),
             stacks: binary.stacks.clone(),
+            notes: binary.notes.clone(),
             globals: Mutex::default(),
         })
     }
@@ -84,7 +87,9 @@ impl RawProgram for GpuProgram {
             return Err(Error::NoSuchKernel { name, available });
         };
         let stack = self.stacks.get(&entry.name).copied().unwrap_or_default();
-        let tracker = Tracker::new(name.clone(), stack.floor.is_some());
+        let note = self.notes.get(&entry.name).cloned();
+        let has_log = note.as_ref().is_some_and(|note| note.prints);
+        let tracker = Tracker::new(name.clone(), stack.floor.is_some(), note);
         let raw = Box::new(GpuKernel {
             handle: self
                 .symbol(&symbol, SymbolKind::KERNEL)
@@ -97,6 +102,7 @@ impl RawProgram for GpuProgram {
             entry: entry.clone(),
             tracker: gpu.kernels.register(tracker),
             stack,
+            has_log,
             program: self,
         });
         let max_shared_bytes = gpu
@@ -107,6 +113,7 @@ impl RawProgram for GpuProgram {
             name,
             entry,
             max_shared_bytes,
+            has_log,
             raw,
         })
     }
@@ -165,6 +172,7 @@ struct GpuKernel {
     entry: KernelEntry,
     params: Vec<Range<usize>>,
     stack: StackSize,
+    has_log: bool,
     tracker: Arc<Tracker>,
 }
 
@@ -212,6 +220,7 @@ impl RawKernel for GpuKernel {
         let (mut space, params) = (ArgumentSpace::new(), &self.entry.params);
         let mut packer = Packer::new(&mut space, params, launch.fields.unwrap_or(params))?;
         let is_ours = launch.fields.is_none();
+        let reports = &reports[usize::from(self.has_log)];
         let report = is_ours.then(|| reports.take(gpu, flags)).transpose()?;
         if let Some(report) = &report {
             packer.push_address(report.address());

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::Calls;
+use crate::Resources;
 
 /// The stack that each thread of a kernel needs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -13,12 +14,14 @@ pub struct StackSize {
     pub floor: Option<u64>,
 }
 
-/// The sizes of stack frames, which only the compiler's log has.
+/// The sizes of stack frames and the registers, which only the compiler's log has.
 #[derive(Default)]
 pub struct Frames<'a> {
     /// Each kernel's own frame, and the most that it needs with its direct calls.
     kernels: HashMap<&'a str, (u64, u64)>,
     functions: HashMap<&'a str, u64>,
+    /// Of each kernel, but for its stack.
+    resources: HashMap<&'a str, Resources>,
 }
 
 impl<'a> Frames<'a> {
@@ -28,6 +31,13 @@ impl<'a> Frames<'a> {
         for line in log.lines() {
             let after = |words| line.split_once(words).map(|(_, rest)| rest.trim());
             let before = |words| line.split_once(words)?.0.rsplit(' ').next()?.parse().ok();
+            let count = |words| before(words).and_then(|it: u64| it.try_into().ok());
+            if let Some(registers) = count(" registers") {
+                frames.resources.entry(kernel).or_default().registers = Some(registers);
+            } else if let Some(bytes) = count(" bytes spill stores").filter(|_| function == kernel)
+            {
+                frames.resources.entry(kernel).or_default().spill_bytes = Some(bytes);
+            }
             if let Some(rest) = after("Compiling entry function '") {
                 kernel = rest.split('\'').next().unwrap_or(rest);
             } else if let Some(name) = after("Function properties for") {
@@ -45,6 +55,20 @@ impl<'a> Frames<'a> {
             }
         }
         frames
+    }
+
+    /// Those of each kernel that the log names.
+    pub fn resources(&self) -> impl Iterator<Item = (String, Resources)> {
+        self.resources.iter().map(|(&kernel, &resources)| {
+            let stack_bytes = self.kernels.get(kernel).and_then(|it| it.1.try_into().ok());
+            (
+                kernel.into(),
+                Resources {
+                    stack_bytes,
+                    ..resources
+                },
+            )
+        })
     }
 
     /// The stack of a kernel that the log names, with `for_recursion` bytes more if it recurses.
@@ -95,6 +119,11 @@ ptxas         .     100 bytes stack frame, 0 bytes spill stores, 0 bytes spill l
         assert_eq!(stack(Calls::Direct), Some((108, None)));
         assert_eq!(stack(Calls::Indirect), Some((148, None)));
         assert_eq!(stack(Calls::Recursive), Some((8 + 1140 + 140, Some(1140))));
+        let (_, used) = frames.resources().next().unwrap();
+        assert_eq!(
+            [used.registers, used.stack_bytes, used.spill_bytes],
+            [26, 108, 0].map(Some)
+        );
         assert!(frames.stack_of("other", Calls::Direct, 0).is_none());
     }
 }

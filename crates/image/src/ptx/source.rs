@@ -24,6 +24,8 @@ pub(super) enum Kind {
     Kernel,
     Function,
     Variable,
+    /// The name of a source file, which any function's lines may refer to.
+    File,
     /// Debug information, an alias or a pragma, which may concern any of the others.
     #[default]
     Other,
@@ -76,6 +78,11 @@ impl<'a> Source<'a> {
         Ok(source)
     }
 
+    /// Whether it says which lines its instructions come from.
+    pub fn has_lines(&self) -> bool {
+        self.declarations.iter().any(|it| it.kind == Kind::File)
+    }
+
     /// Whether a part of it is sure to be a module by itself.
     pub(super) fn is_divisible(&self) -> bool {
         (self.declarations.iter()).all(|declaration| declaration.kind != Kind::Other)
@@ -83,7 +90,8 @@ impl<'a> Source<'a> {
 
     /// A module of `roots` and all that they need.
     pub(super) fn extract<'r>(&self, roots: impl IntoIterator<Item = &'r str>) -> Vec<u8> {
-        let needed = self.needed_by(roots).map(|declaration| declaration.text);
+        let files = self.declarations.iter().filter(|it| it.kind == Kind::File);
+        let needed = self.needed_by(roots).chain(files).map(|it| it.text);
         let parts: Vec<_> = [self.header].into_iter().chain(needed).collect();
         parts.join(&b'\n')
     }
@@ -133,7 +141,10 @@ impl<'a> Declaration<'a> {
             b".func" => this.function(Kind::Function, lexer)?,
             b".global" | b".const" | b".shared" => this.variable(lexer)?,
             b".section" => lexer.skip_past(b'}')?,
-            _ => {
+            directive => {
+                if directive == b".file" {
+                    this.kind = Kind::File;
+                }
                 while !is_directive(lexer.peek()) {
                     lexer.next();
                 }

@@ -7,6 +7,12 @@
 //! Each thread of a GPU calls the same entry, in which there is then no loop.
 
 mod block;
+#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+#[cfg_attr(offload_device, allow(dead_code))]
+mod context;
+#[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
+#[cfg_attr(offload_device, allow(dead_code))]
+mod suspend;
 mod sweep;
 #[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
 #[cfg_attr(offload_device, allow(dead_code, unused_imports))]
@@ -14,7 +20,17 @@ pub(crate) mod target;
 
 pub use block::{BALLOT, Block, Entry, Reason, Slot, WARP_SIZE, Wait};
 #[cfg(not(any(target_arch = "nvptx64", target_arch = "amdgpu")))]
-pub use target::{keep_current, with_failure_flag};
+pub use {
+    context::{Context, Deed, SharedAccess},
+    suspend::{BARRIER, Stop},
+    target::{current_thread, keep_current},
+};
+
+#[cfg(all(
+    feature = "coroutines",
+    not(any(target_arch = "nvptx64", target_arch = "amdgpu"))
+))]
+pub use suspend::{Yielder, lend_yielder};
 
 /// Panics unless a kernel is running on this thread.
 #[inline]

@@ -2,7 +2,7 @@
 
 use super::block::Block;
 #[cfg(not(offload_device))]
-use super::target::Running;
+use super::{context::context, target::Running};
 use crate::position::Position;
 
 #[cfg(offload_device)]
@@ -34,9 +34,11 @@ impl Block<'_> {
     ) {
         let running = Running::new(self);
         let _current = running.make_current();
-        if single() {
+        let is_one_at_a_time = context().is_some_and(|it| it.is_one_at_a_time);
+        if !is_one_at_a_time && single() {
             self.sweep(&running, first_thread, true, &body);
         } else {
+            running.is_last.set(is_one_at_a_time);
             self.sweep(&running, first_thread, false, &body);
         }
     }
@@ -65,7 +67,7 @@ impl Block<'_> {
                     position.thread_idx = [x, y, z];
                     running.thread_idx.set([x, y, z]);
                     body(&position, single);
-                    if running.has_waited.get() {
+                    if running.is_last.get() {
                         return;
                     }
                 }

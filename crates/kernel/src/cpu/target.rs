@@ -4,16 +4,17 @@ use core::cell::Cell;
 use core::mem::MaybeUninit;
 use core::panic::Location;
 use core::ptr;
-use core::sync::atomic::{AtomicBool, Ordering};
+use core::sync::atomic::Ordering;
 
 use super::block::{BALLOT, Block, Reason, WARP_SIZE, Wait};
+use super::context::{Deed, SharedAccess, context};
+use super::suspend::{BARRIER, Stop, Yielder, suspend, take_yielder};
+use crate::plain::Plain;
 use crate::position::Position;
 
 std::thread_local! {
     /// The kernel thread that this OS thread is running, or null.
     static CURRENT: Cell<*const Running<'static>> = const { Cell::new(ptr::null()) };
-    /// Says whether its launch has failed, or is null.
-    static FAILURE_FLAG: Cell<*const AtomicBool> = const { Cell::new(ptr::null()) };
 }
 
 /// The state of an entry's loop. It is a local of that loop, so the compiler knows that a kernel's stores leave it
@@ -21,7 +22,9 @@ std::thread_local! {
 pub(super) struct Running<'a> {
     block: &'a Block<'a>,
     pub(super) thread_idx: Cell<[u32; 3]>,
-    pub(super) has_waited: Cell<bool>,
+    /// Whether the loop ends after this thread.
+    pub(super) is_last: Cell<bool>,
+    yielder: Option<&'a Yielder>,
     outer: *const Running<'static>,
 }
 
@@ -34,7 +37,8 @@ impl<'a> Running<'a> {
         Self {
             block,
             thread_idx: Cell::new([0; 3]),
-            has_waited: Cell::new(false),
+            is_last: Cell::new(false),
+            yielder: take_yielder(),
             outer: CURRENT.get(),
         }
     }
@@ -68,22 +72,14 @@ pub fn keep_current<T>(resume: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Calls `run`, whose kernel threads learn from `flag` whether their launch has failed.
-pub fn with_failure_flag<T>(flag: &AtomicBool, run: impl FnOnce() -> T) -> T {
-    struct Restore(*const AtomicBool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            FAILURE_FLAG.set(self.0);
-        }
-    }
-    let _outer = Restore(FAILURE_FLAG.replace(flag));
-    run()
+/// The block and the thread that this OS thread is running, if it is in a kernel.
+pub fn current_thread() -> Option<[[u32; 3]; 2]> {
+    let position = (!CURRENT.get().is_null()).then(position)?;
+    Some([position.block_idx, position.thread_idx])
 }
 
 pub(crate) fn has_launch_failed() -> bool {
-    // SAFETY: a flag is set only while it is borrowed.
-    let flag = unsafe { FAILURE_FLAG.get().as_ref() };
-    flag.is_some_and(|flag| flag.load(Ordering::Relaxed))
+    context().is_some_and(|it| it.has_failed.load(Ordering::Relaxed))
 }
 
 /// The result must not outlive the kernel function that asks for it.
@@ -97,18 +93,49 @@ fn running<'a>() -> &'a Running<'a> {
     )
 }
 
+#[inline(always)]
 #[track_caller]
-fn wait(reason: Reason) -> u32 {
+fn wait(value: u64, source: u32) -> u64 {
     let running = running();
-    running.has_waited.set(true);
+    running.is_last.set(true);
     CURRENT.set(running.outer);
-    let result = (running.block.wait)(Wait {
-        thread: running.number(),
-        location: Location::caller(),
-        reason,
-    });
+    let (thread, place) = (running.number(), Location::caller());
+    let stop = Stop {
+        place,
+        value,
+        source,
+        thread,
+    };
+    let result = match running.yielder {
+        Some(yielder) => suspend(yielder, stop),
+        None => wait_through(running.block, stop),
+    };
     CURRENT.set(ptr::from_ref(running).cast());
     result
+}
+
+/// For whoever calls an entry with a block of their own.
+#[cold]
+fn wait_through(block: &Block<'_>, stop: Stop) -> u64 {
+    let Stop {
+        place: location,
+        value,
+        source,
+        thread,
+    } = stop;
+    let reason = match source {
+        BARRIER => Reason::Barrier,
+        _ => Reason::Shuffle {
+            value: value as u32,
+            source,
+        },
+    };
+    (block.wait)(Wait {
+        thread,
+        location,
+        reason,
+    })
+    .into()
 }
 
 #[inline(always)]
@@ -127,7 +154,7 @@ pub(crate) fn shared_memory() -> *mut u8 {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn barrier() {
-    wait(Reason::Barrier);
+    wait(0, BARRIER);
 }
 
 #[inline(always)]
@@ -144,7 +171,18 @@ pub(crate) fn lane_id() -> u32 {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn shuffle(value: u32, source: u32) -> u32 {
-    wait(Reason::Shuffle { value, source })
+    wait(value.into(), source) as u32
+}
+
+/// In one wait, as each costs a change of stacks.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn shuffle_wide(value: u64, source: u32) -> u64 {
+    if running().yielder.is_some() {
+        return wait(value, source);
+    }
+    let low = shuffle(value as u32, source);
+    u64::from(shuffle((value >> 32) as u32, source)) << 32 | u64::from(low)
 }
 
 #[inline(always)]
@@ -162,5 +200,66 @@ pub(crate) fn freeze(mut word: MaybeUninit<u32>) -> u32 {
     }
 }
 
-// Nothing races on this device: a block's threads take turns, and a `Shared` cannot be sent elsewhere.
-pub(crate) use ptr::{read as load_racy, write as store_racy};
+/// # Safety
+///
+/// The array is one of the block's, and has the element.
+#[inline(always)]
+#[track_caller]
+pub(crate) unsafe fn load_shared<T: Plain>(array: *mut T, index: usize) -> T {
+    observe(array, index, || Deed::Read);
+    // SAFETY: a block's threads take turns, and a `Shared` cannot be sent elsewhere.
+    unsafe { array.add(index).read() }
+}
+
+/// # Safety
+///
+/// As for [`load_shared`].
+#[inline(always)]
+#[track_caller]
+pub(crate) unsafe fn store_shared<T: Plain>(array: *mut T, index: usize, value: T) {
+    // SAFETY: as above. A scalar has no padding, and the memory starts initialised.
+    unsafe {
+        let bytes = |of: *const T| core::slice::from_raw_parts(of.cast::<u8>(), size_of::<T>());
+        let is_same = move || T::SCALAR && bytes(array.add(index)) == bytes(&raw const value);
+        observe(array, index, || {
+            if is_same() {
+                Deed::Rewrite
+            } else {
+                Deed::Write
+            }
+        });
+        array.add(index).write(value);
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn expose_shared<T>(array: *mut T) {
+    observe(array, 0, || Deed::Expose);
+}
+
+#[inline(always)]
+#[track_caller]
+fn observe<T>(array: *mut T, index: usize, deed: impl FnOnce() -> Deed) {
+    #[cold]
+    #[track_caller]
+    fn tell(observer: &dyn Fn(&SharedAccess), array: usize, index: usize, size: usize, deed: Deed) {
+        let running = running();
+        let array = array.wrapping_sub(running.block.shared.addr());
+        let (offset, thread, place) = (array + index * size, running.number(), Location::caller());
+        observer(&SharedAccess {
+            array,
+            offset,
+            index,
+            thread,
+            place,
+            deed,
+        });
+    }
+    if let Some(context) = context()
+        && let Some(observer) = context.observer
+        && size_of::<T>() > 0
+    {
+        tell(observer, array.addr(), index, size_of::<T>(), deed());
+    }
+}

@@ -11,11 +11,12 @@ use crate::plain::{AnyBits, Plain};
 
 /// # Safety
 ///
-/// `place` is valid and aligned.
+/// The array is one of the block's, and has the element.
 #[inline(always)]
-pub(crate) unsafe fn load_racy<T: Plain + AnyBits>(place: *mut T) -> T {
+pub(crate) unsafe fn load_shared<T: Plain + AnyBits>(array: *mut T, index: usize) -> T {
     // SAFETY: each atomic has the size and alignment of the number that it stands for.
     unsafe {
+        let place = array.add(index);
         match (T::SCALAR, size_of::<T>()) {
             (true, 1) => transmute_copy(&AtomicU8::from_ptr(place.cast()).load(Relaxed)),
             (true, 2) => transmute_copy(&AtomicU16::from_ptr(place.cast()).load(Relaxed)),
@@ -28,11 +29,12 @@ pub(crate) unsafe fn load_racy<T: Plain + AnyBits>(place: *mut T) -> T {
 
 /// # Safety
 ///
-/// `place` is valid and aligned.
+/// The array is one of the block's, and has the element.
 #[inline(always)]
-pub(crate) unsafe fn store_racy<T: Plain + AnyBits>(place: *mut T, value: T) {
+pub(crate) unsafe fn store_shared<T: Plain + AnyBits>(array: *mut T, index: usize, value: T) {
     // SAFETY: each atomic has the size and alignment of the number that it stands for.
     unsafe {
+        let place = array.add(index);
         match (T::SCALAR, size_of::<T>()) {
             (true, 1) => AtomicU8::from_ptr(place.cast()).store(transmute_copy(&value), Relaxed),
             (true, 2) => AtomicU16::from_ptr(place.cast()).store(transmute_copy(&value), Relaxed),
@@ -42,3 +44,7 @@ pub(crate) unsafe fn store_racy<T: Plain + AnyBits>(place: *mut T, value: T) {
         }
     }
 }
+
+/// Only the CPU device keeps track of raw pointers.
+#[inline(always)]
+pub(crate) fn expose_shared<T>(_: *mut T) {}

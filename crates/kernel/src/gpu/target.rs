@@ -2,9 +2,9 @@
 
 use core::mem::MaybeUninit;
 
-pub(crate) use super::racy::{load_racy, store_racy};
+pub(crate) use super::racy::{expose_shared, load_shared, store_shared};
 use crate::position::Position;
-use crate::report::PanicReport;
+use crate::report::Report;
 
 macro_rules! primitives {
     ($($(#[$doc:meta])* $safety:ident fn $name:ident $arguments:tt $(-> $result:ty)?;)*) => {
@@ -33,7 +33,10 @@ primitives! {
     unsafe fn atomic_add_f32(place: *mut f32, value: f32) -> f32;
     unsafe fn atomic_add_f64(place: *mut f64, value: f64) -> f64;
     /// The launch's first hidden parameter.
-    safe fn report() -> *mut PanicReport;
+    safe fn report() -> *mut Report;
+    /// Copy what the host needs to show a panic, and give the number of its message. The compiler makes the code for each call.
+    unsafe fn capture_text(values: *mut u8, file: *const u8, file_len: usize, line: u32, column: u32, text: *const u8, len: usize) -> u32;
+    unsafe fn capture_template(values: *mut u8, file: *const u8, file_len: usize, line: u32, column: u32, template: *const u8, arguments: *const u8) -> u32;
     /// Ends the thread, and on AMD its whole warp. A trap would leave the device unusable.
     safe fn exit_thread() -> !;
     /// Stops the enclosing loop from being unrolled. A kernel is given as many registers as anything it calls needs.
@@ -52,9 +55,21 @@ pub(crate) fn position() -> Position {
     }
 }
 
+#[inline(always)]
+pub(crate) fn shuffle_wide(value: u64, source: u32) -> u64 {
+    let low = shuffle(value as u32, source);
+    u64::from(shuffle((value >> 32) as u32, source)) << 32 | u64::from(low)
+}
+
+#[inline(always)]
+pub(crate) fn launch_report() -> &'static Report {
+    // SAFETY: the runtime passes a report that outlives the launch.
+    unsafe { &*report() }
+}
+
 /// It reads the record, as a thread that runs out of stack does not claim the report.
 #[inline(always)]
 pub(crate) fn has_launch_failed() -> bool {
-    // SAFETY: the runtime passes a report that outlives the launch. LLVM leaves a volatile read that races to the hardware.
-    unsafe { (&raw const (*(*report()).record).written).read_volatile() != 0 }
+    // SAFETY: the record outlives the launch. LLVM leaves a volatile read that races to the hardware.
+    unsafe { (&raw const (*launch_report().panic.record).written).read_volatile() != 0 }
 }

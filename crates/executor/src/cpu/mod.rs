@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(feature = "cpu")]
+mod kernel;
+
 use std::alloc::{self, Layout};
 use std::num::NonZero;
 use std::sync::{Arc, LazyLock};
@@ -98,6 +101,7 @@ impl Executor for Cpu {
             }),
             name,
             entry: Default::default(),
+            has_log: false,
             max_shared_bytes: MAX_SHARED_BYTES,
         })
     }
@@ -178,101 +182,5 @@ impl RawQueue for Immediate {
 impl RawEvent for Immediate {
     fn is_complete(&self) -> Result<bool> {
         Ok(true)
-    }
-}
-
-#[cfg(feature = "cpu")]
-mod kernel {
-    use std::sync::Once;
-
-    use offload_rt_cpu::{Fault, Launch, MIN_STACK_BYTES};
-    use offload_rt_kernel::cpu::Slot;
-
-    use super::*;
-    use crate::config;
-    use crate::error::write_to_stderr;
-
-    /// What every liboffload can give a block on every GPU, besides the report and the floor of the stack.
-    const PORTABLE_SHARED_BYTES: u32 = MAX_SHARED_BYTES - 32;
-
-    pub struct HostKernel {
-        pub entry: Entry,
-        pub name: String,
-    }
-
-    impl RawKernel for HostKernel {
-        /// Its failure shows later, as a GPU's would.
-        unsafe fn launch(
-            &self,
-            _: &dyn RawQueue,
-            launch: RawLaunch<'_>,
-        ) -> Result<Option<Verdict>> {
-            let (sizes, shared_bytes) = (
-                [launch.shape.grid, launch.shape.block],
-                launch.shape.shared_bytes,
-            );
-            self.warn_once_of(shared_bytes);
-            let stack = config::stack_bytes()?.max(MIN_STACK_BYTES);
-            let slots: Vec<_> = launch.arguments.iter().map(slot).collect();
-            // SAFETY: the kernel is sound for these arguments, and the shape has been checked.
-            let launch = unsafe { Launch::new(self.entry, sizes, shared_bytes, stack, &slots) };
-            let error = launch.run().err().map(|fault| self.error(fault, stack));
-            Ok(error.map(|error| Box::new(|| Some(error)) as Verdict))
-        }
-    }
-
-    fn slot(argument: &RawArgument<'_>) -> Slot {
-        let (address, [len, width]) = match *argument {
-            RawArgument::Value(bytes) => (bytes.as_ptr().cast_mut().cast(), [0; 2]),
-            RawArgument::Memory(address, extents, _) => (address, extents),
-            RawArgument::Shared(offset) => (ptr::null_mut(), [offset, 0]),
-        };
-        Slot {
-            address,
-            len,
-            width,
-        }
-    }
-
-    impl HostKernel {
-        fn warn_once_of(&self, shared_bytes: u32) {
-            static TOLD: Once = Once::new();
-            if shared_bytes > PORTABLE_SHARED_BYTES {
-                TOLD.call_once(|| {
-                    write_to_stderr(format_args!(
-                        "`{}` has {shared_bytes} bytes of shared memory; on NVIDIA, more than {PORTABLE_SHARED_BYTES} needs liboffload 22",
-                        self.name
-                    ));
-                });
-            }
-        }
-
-        fn error(&self, fault: Fault, bytes: u32) -> Error {
-            let kernel = self.name.clone();
-            match fault {
-                Fault::Panic {
-                    file,
-                    line,
-                    column,
-                    message,
-                } => Error::KernelPanic {
-                    kernel,
-                    file,
-                    line,
-                    column,
-                    message,
-                },
-                Fault::SkippedBarrier { file, line } => {
-                    Error::SkippedBarrier { kernel, file, line }
-                }
-                Fault::StackOverflow => Error::StackOverflow { kernel, bytes },
-                Fault::NoStacks(error) => Error::StackTooLarge {
-                    kernel,
-                    device: LABEL.into(),
-                    bytes: bytes.into(),
-                    reason: error.to_string(),
-                },
-            }
-        }
     }
 }
