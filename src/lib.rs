@@ -113,6 +113,8 @@ mod manual {
     struct Readme;
     #[doc = include_str!("../docs/api.md")]
     struct Api;
+    #[doc = include_str!("../docs/debugging.md")]
+    struct Debugging;
     #[doc = include_str!("../docs/intrinsic.md")]
     struct Intrinsic;
     #[doc = include_str!("../docs/kernels.md")]

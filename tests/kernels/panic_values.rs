@@ -205,7 +205,7 @@ fn a_gpu_shortens_long_values_and_shows_a_type_by_its_fields_but_not_on_a_stand_
     let expected = match Device::current().unwrap().properties().backend {
         Backend::Cpu => format!("1 m {values:?} {text}"),
         _ => format!(
-            "Metres(1.0) {} {}…",
+            "Metres(1) {} {}…",
             format!("{:?}", &values[..32]).replace(']', ", ..]"),
             &text[..256]
         ),

@@ -171,7 +171,7 @@ impl Program {
             forget_early_panic(module);
         }
         module.run(THREAD_JUMPS, None)?;
-        let messages = Messages::capture(module, &self.formatters);
+        let messages = Messages::capture(module, &self.formatters)?;
         module.run("default<O3>", Some(target.machine))?;
         Ok((module, target, messages))
     }

@@ -14,6 +14,7 @@ mod definition;
 mod disassemble;
 mod entry;
 mod features;
+mod formatting;
 mod gather;
 mod graph;
 mod image;

@@ -18,7 +18,7 @@ use crate::retarget::{self, KERNEL_CONVENTIONS};
 use crate::sources::Sources;
 use crate::toolchain::Llvm;
 use crate::types::Types;
-use crate::{converge, entry, features, messages, names, neutral, panics, statics};
+use crate::{converge, entry, features, formatting, messages, names, neutral, panics, statics};
 
 /// LLVM recurses as deeply as the code is nested.
 pub(crate) const STACK_BYTES: usize = 256 << 20;
@@ -149,6 +149,7 @@ fn prepare(
         features::remove_unchosen(module, &guarded, ordinary);
         statics = statics::share(module, sources, &guarded, &mut types);
         neutral::forget_host(module);
+        formatting::keep_small(module);
     }
     for kernel in kernels {
         let mut types = types.clone();

@@ -5,7 +5,7 @@
 
 use std::fs;
 use std::panic::resume_unwind;
-use std::path::absolute;
+use std::path::{PathBuf, absolute};
 use std::process::Output;
 use std::thread::{self, JoinHandle};
 
@@ -38,12 +38,19 @@ const OF_THE_HOST: &[&str] = &[
 ];
 
 /// A rustc that is compiling a shadow.
-pub(super) struct Running(JoinHandle<Result<Output>>);
+pub(super) struct Running {
+    rustc: JoinHandle<Result<Output>>,
+    /// Will name the files that it has read. The host's compilation leaves out those that are only for a GPU.
+    pub dep_info: PathBuf,
+}
 
 impl Running {
     /// Returns what rustc has printed.
     pub fn finish(self) -> Result<String> {
-        let output = self.0.join().unwrap_or_else(|panic| resume_unwind(panic))?;
+        let output = self
+            .rustc
+            .join()
+            .unwrap_or_else(|panic| resume_unwind(panic))?;
         let printed = String::from_utf8_lossy(&output.stderr).into_owned();
         match output.status.success() {
             true => Ok(printed),
@@ -82,7 +89,10 @@ pub(super) fn start(unit: &Unit, more: &[&str]) -> Result<(Shadow, Running)> {
     unit.session.status.running(&command);
     Ok((
         shadow,
-        Running(thread::spawn(move || capture(&mut command))),
+        Running {
+            rustc: thread::spawn(move || capture(&mut command)),
+            dep_info: rustc.output("", "d"),
+        },
     ))
 }
 

@@ -3,6 +3,7 @@
 mod barriers;
 mod commands;
 mod compilers;
+mod debugging;
 mod doctor;
 mod errors;
 mod fixture;

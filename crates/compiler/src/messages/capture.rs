@@ -7,6 +7,7 @@ use super::formatters::{Form, Formatters, Layout};
 use super::template::{self, Part};
 use crate::constant::Memory;
 use crate::llvm::{Builder, Opcode, Value};
+use crate::names;
 
 const WORD: usize = size_of::<u64>();
 /// Of one text or list, so that the values after it have room too.
@@ -126,7 +127,7 @@ impl Capture<'_> {
         if let Some(text) = constant() {
             return Some(Shape::Constant { text });
         }
-        let (len_at, at, kept) = self.copy_some([address, len], 1, 1, most, is_valid)?;
+        let (len_at, at, kept) = self.copy_some([address, len], 1, most, is_valid)?;
         Some(Shape::Text { len_at, at, kept })
     }
 
@@ -191,12 +192,19 @@ impl Capture<'_> {
             | Form::Arguments => 0,
             _ => {
                 let at = self.reserve(layout.size)?;
-                self.builder.copy(
-                    from,
-                    self.place(at),
-                    self.word(layout.size),
-                    layout.align.min(WORD),
-                );
+                // LLVM would load all of a larger copy before it stored any.
+                for offset in (0..layout.size).step_by(WORD) {
+                    let (piece, bytes) = (
+                        self.builder.offset(from, self.word(offset)),
+                        self.word(WORD.min(layout.size - offset)),
+                    );
+                    self.builder.copy(
+                        piece,
+                        self.place(at + offset),
+                        bytes,
+                        layout.align.min(WORD),
+                    );
+                }
                 at
             }
         };
@@ -321,8 +329,8 @@ impl Capture<'_> {
     }
 
     fn list(&mut self, slice: [Value; 2], element: &Layout, is_valid: Value) -> Option<ShapeIndex> {
-        let (stride, align) = (element.size, element.align.min(WORD));
-        let (len_at, at, kept) = self.copy_some(slice, stride, align, MOST_BYTES, is_valid)?;
+        let stride = element.size;
+        let (len_at, at, kept) = self.copy_some(slice, stride, MOST_BYTES, is_valid)?;
         let element = self.describe(
             element,
             Copied {
@@ -344,7 +352,6 @@ impl Capture<'_> {
         &mut self,
         [address, len]: [Value; 2],
         stride: usize,
-        align: usize,
         most_bytes: usize,
         is_valid: Value,
     ) -> Option<(usize, usize, usize)> {
@@ -353,11 +360,15 @@ impl Capture<'_> {
         let (at, builder) = (self.reserve(kept * stride)?, &self.builder);
         let count = builder.call_named("llvm.umin.i64", &[len, self.word(kept)], len.ty());
         let bytes = builder.binary(Opcode::MULTIPLY, count, self.word(stride));
-        builder.copy(
-            address,
+        let arguments = [
             self.place(at),
+            address,
             builder.select(is_valid, bytes, self.word(0)),
-            align,
+        ];
+        builder.call_named(
+            &names::ours("copy_slowly"),
+            &arguments,
+            builder.context.void(),
         );
         Some((len_at, at, kept))
     }

@@ -9,6 +9,7 @@ mod template;
 
 use std::collections::{BTreeSet, HashSet};
 
+use anyhow::Result;
 use offload_rt_image::notes::{KernelNote, Message};
 use offload_rt_kernel::report::MESSAGE_CAPACITY;
 
@@ -36,9 +37,9 @@ fn variable_name(number: usize) -> String {
 
 impl Messages {
     /// Replaces the handler's requests by the code that copies the values.
-    pub fn capture(module: Module, formatters: &Formatters) -> Self {
+    pub fn capture(module: Module, formatters: &Formatters) -> Result<Self> {
         let Some(claim) = module.global(&names::ours(panics::CLAIM)) else {
-            return Self(Vec::new());
+            return Ok(Self(Vec::new()));
         };
         // Or the optimiser would take the claim, and the copies, to change the values.
         claim.add_number(FUNCTION, "memory", ONLY_OWN_MEMORY);
@@ -91,7 +92,8 @@ impl Messages {
         claim.remove(FUNCTION, "memory");
         claim.remove(RESULT, "noalias");
         claim.force_inlining();
-        Self(sites.into_iter().map(|site| site.message).collect())
+        module.link_text(include_str!("copy.ll"))?;
+        Ok(Self(sites.into_iter().map(|site| site.message).collect()))
     }
 
     /// The notes of the kernels, which come with their paths. Also puts the numbers in place of their variables.

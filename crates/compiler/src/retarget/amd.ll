@@ -137,6 +137,27 @@ define linkonce_odr double @offload_rt.atomic_add_f64(ptr %place, double %value)
   ret double %old
 }
 
+define internal void @store_three(ptr %place, i32 %x, i32 %y, i32 %z) #0 {
+  %second = getelementptr i32, ptr %place, i32 1
+  %third = getelementptr i32, ptr %place, i32 2
+  store volatile i32 %x, ptr %place
+  store volatile i32 %y, ptr %second
+  store volatile i32 %z, ptr %third
+  ret void
+}
+
+define linkonce_odr void @offload_rt.note_position(ptr %block, ptr %thread) #0 {
+  %block_x = call i32 @llvm.amdgcn.workgroup.id.x()
+  %block_y = call i32 @llvm.amdgcn.workgroup.id.y()
+  %block_z = call i32 @llvm.amdgcn.workgroup.id.z()
+  call void @store_three(ptr %block, i32 %block_x, i32 %block_y, i32 %block_z)
+  %x = call i32 @llvm.amdgcn.workitem.id.x()
+  %y = call i32 @llvm.amdgcn.workitem.id.y()
+  %z = call i32 @llvm.amdgcn.workitem.id.z()
+  call void @store_three(ptr %thread, i32 %x, i32 %y, i32 %z)
+  ret void
+}
+
 define linkonce_odr void @offload_rt.exit_thread() noreturn #1 {
   call void @llvm.amdgcn.endpgm()
   unreachable

@@ -8,7 +8,7 @@ mod spaces;
 use anyhow::Result;
 use offload_rt_image::{Architecture, Vendor, is_cuda_system_call};
 
-use crate::llvm::{FUNCTION, Machine, Module, Value};
+use crate::llvm::{FUNCTION, Linkage, Machine, Module, Value};
 use crate::names;
 use crate::toolchain::Llvm;
 
@@ -65,7 +65,13 @@ impl<'a> Target<'a> {
         if entries.is_empty() {
             return Ok(());
         }
-        module.link_text(primitives)
+        module.link_text(primitives)?;
+        // Some stay as functions, and must not be exported.
+        let functions = module.functions().into_iter();
+        functions
+            .filter(|it| it.linkage() == Linkage::LINK_ONCE)
+            .for_each(|it| it.set_linkage(Linkage::INTERNAL));
+        Ok(())
     }
 
     /// Adds what only the optimised code shows the need for.

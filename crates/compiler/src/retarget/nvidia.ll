@@ -101,6 +101,25 @@ define linkonce_odr double @offload_rt.atomic_add_f64(ptr %place, double %value)
   ret double %old
 }
 
+; Only a call stops NVIDIA's assembler from keeping in registers what the kernel has read at its start.
+define linkonce_odr void @offload_rt.note_position(ptr %block, ptr %thread) noinline nounwind {
+start:
+  br label %next
+next:
+  %axis = phi i32 [0, %start], [%after, %next]
+  %of_block = call i32 @offload_rt.block_idx(i32 %axis)
+  %in_block = getelementptr i32, ptr %block, i32 %axis
+  store i32 %of_block, ptr %in_block
+  %of_thread = call i32 @offload_rt.thread_idx(i32 %axis)
+  %in_thread = getelementptr i32, ptr %thread, i32 %axis
+  store i32 %of_thread, ptr %in_thread
+  %after = add i32 %axis, 1
+  %is_done = icmp eq i32 %after, 3
+  br i1 %is_done, label %done, label %next
+done:
+  ret void
+}
+
 define linkonce_odr void @offload_rt.exit_thread() noreturn #1 {
   call void @llvm.nvvm.exit()
   unreachable

@@ -26,6 +26,8 @@ pub(super) enum Kind {
     Variable,
     /// The name of a source file, which any function's lines may refer to.
     File,
+    /// A section with nothing in it, which LLVM writes with every line table.
+    Empty,
     /// Debug information, an alias or a pragma, which may concern any of the others.
     #[default]
     Other,
@@ -140,7 +142,13 @@ impl<'a> Declaration<'a> {
             b".entry" => this.function(Kind::Kernel, lexer)?,
             b".func" => this.function(Kind::Function, lexer)?,
             b".global" | b".const" | b".shared" => this.variable(lexer)?,
-            b".section" => lexer.skip_past(b'}')?,
+            b".section" => {
+                while !matches!(lexer.next(), b"{" | b"") {}
+                match lexer.eat(b"}") {
+                    true => this.kind = Kind::Empty,
+                    false => lexer.skip_past(b'}')?,
+                }
+            }
             directive => {
                 if directive == b".file" {
                     this.kind = Kind::File;

@@ -7,6 +7,7 @@ mod damage;
 mod invariants;
 mod machine_code;
 mod matching;
+mod notes;
 mod ptx;
 mod ptxas;
 mod samples;

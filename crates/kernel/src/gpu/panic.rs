@@ -80,8 +80,8 @@ extern "C" fn claim() -> *mut Record {
 #[inline(always)]
 unsafe fn finish(record: *mut Record, status: u32) {
     // SAFETY: the caller vouches for it.
-    let (record, position) = (unsafe { &mut *record }, target::position());
-    (record.block, record.thread) = (position.block_idx, position.thread_idx);
+    let record = unsafe { &mut *record };
+    target::note_position(&mut record.block, &mut record.thread);
     record.panic.written = status;
 }
 

@@ -37,6 +37,8 @@ primitives! {
     /// Copy what the host needs to show a panic, and give the number of its message. The compiler makes the code for each call.
     unsafe fn capture_text(values: *mut u8, file: *const u8, file_len: usize, line: u32, column: u32, text: *const u8, len: usize) -> u32;
     unsafe fn capture_template(values: *mut u8, file: *const u8, file_len: usize, line: u32, column: u32, template: *const u8, arguments: *const u8) -> u32;
+    /// Writes the indices of this block and thread. It reads them anew where it can, so that no register holds them till then.
+    safe fn note_position(block: &mut [u32; 3], thread: &mut [u32; 3]);
     /// Ends the thread, and on AMD its whole warp. A trap would leave the device unusable.
     safe fn exit_thread() -> !;
     /// Stops the enclosing loop from being unrolled. A kernel is given as many registers as anything it calls needs.
