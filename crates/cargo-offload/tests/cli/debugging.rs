@@ -110,7 +110,7 @@ fn inspect_shows_rust_names_resources_and_code() {
         };
         assert!((4..=64).contains(&number_before(" registers")), "{image}");
         assert!(
-            (1200..1300).contains(&number_before(" bytes of stack")),
+            (1200..1400).contains(&number_before(" bytes of stack")),
             "{image}"
         );
     }

@@ -7,6 +7,7 @@ use super::{Align, Message, Number, Shape, ShapeIndex, Spec, Style};
 
 /// A damaged note could name one shape again and again.
 const MOST_SHAPES_SHOWN: usize = 1200;
+const MOST_DEPTH: usize = 64;
 
 impl Message {
     /// Its file, line, column and text.
@@ -18,6 +19,7 @@ impl Message {
             bytes,
             spec,
             budget,
+            depth: 0,
         };
         [0, 1, 2, 3].map(|index| format!("{:?}", root(index)))
     }
@@ -31,6 +33,7 @@ struct Shown<'a> {
     bytes: &'a [u8],
     spec: &'a Spec,
     budget: &'a Cell<usize>,
+    depth: usize,
 }
 
 impl Debug for Shown<'_> {
@@ -43,7 +46,12 @@ impl Shown<'_> {
     /// `None` if the value is not known.
     fn write(self, f: &mut Formatter<'_>) -> Option<fmt::Result> {
         self.budget.set(self.budget.get().checked_sub(1)?);
-        let part = |index| Self { index, ..self };
+        let depth = Some(self.depth + 1).filter(|&it| it < MOST_DEPTH)?;
+        let part = |index| Self {
+            index,
+            depth,
+            ..self
+        };
         Some(match self.shapes.get(self.index)? {
             Shape::Unknown => return None,
             Shape::Literal { text } => f.write_str(text),
