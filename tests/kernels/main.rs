@@ -21,12 +21,15 @@ macro_rules! try_launch {
 
 mod anywhere;
 mod arguments;
+mod arrays;
 mod atomics;
 mod calls;
 mod collectives;
 mod cooperation;
 mod cpu_device;
 mod disjoint_forms;
+mod every_float;
+mod fast_math;
 mod host_code;
 mod indices;
 mod integers;

@@ -59,12 +59,14 @@ fn each_launch_has_an_empty_log_which_the_next_wait_prints() {
             .find_map(Driver::in_this_process)
             .unwrap();
         driver.set_twin(twin);
+        let pinned = || driver.report().pinned.bytes;
+        let at_first = pinned();
         for round in 0..9 {
             queue.launch::<talk>(Shape::covering(1), (round,)).unwrap();
         }
         queue.wait().unwrap();
         println!("waited");
-        assert!(driver.report().host.bytes < 12 << 20);
+        assert!(pinned() - at_first < 12 << 20);
     });
     let lines: String = (0..9).map(|round| format!("grö{round}\n")).collect();
     for llvm in crate::llvms() {

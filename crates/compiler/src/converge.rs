@@ -142,7 +142,7 @@ fn comes_before(first: Value, second: Value) -> bool {
 
 /// Each copy becomes a jump to one call, after which a number says where to go on. All values cross in memory.
 fn join(function: Value, copies: &[Value]) {
-    function.run("reg2mem");
+    function.run("reg2mem", None);
     let kept = copies[0];
     let is_indirect = kept.callee().as_function().is_none();
     let operand_count = kept.argument_count() as usize + usize::from(is_indirect);
@@ -176,7 +176,7 @@ fn join(function: Value, copies: &[Value]) {
         before.jump(rest);
         rests.push(rest);
     }
-    function.run("reg2mem");
+    function.run("reg2mem", None);
 
     let common = function.add_block();
     for &copy in copies {

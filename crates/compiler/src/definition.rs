@@ -20,6 +20,7 @@ pub(crate) struct Found {
     pub salt: String,
     pub is_safe: bool,
     pub max_registers: u32,
+    pub is_fast_math: bool,
 }
 
 pub(crate) struct Param {
@@ -80,6 +81,7 @@ impl Memory {
             identity: self.function(offset_of!(Definition, identity))?,
             salt: self.function(offset_of!(Definition, salt))?,
             is_safe: *self.bytes.get(offset_of!(Definition, is_safe))? != 0,
+            is_fast_math: *self.bytes.get(offset_of!(Definition, is_fast_math))? != 0,
             max_registers: u32::from_le_bytes(
                 *self
                     .bytes

@@ -9,7 +9,7 @@ use offload_rt_kernel::definition::ENTRY_MARK;
 
 use crate::definition::{Found, Param};
 use crate::llvm::{Builder, Context, Module, Type, Value};
-use crate::names;
+use crate::{fast_math, names};
 
 /// Adds the function `symbol`, which runs one thread of the Rust function `entry`.
 pub(crate) fn add(module: Module, symbol: &str, entry: Value, found: &Found, data: &[Datum]) {
@@ -23,6 +23,9 @@ pub(crate) fn add(module: Module, symbol: &str, entry: Value, found: &Found, dat
     if found.max_registers > 0 {
         // AMD's back end passes over it.
         function.set("nvvm.maxnreg", &found.max_registers.to_string());
+    }
+    if found.is_fast_math {
+        function.set(fast_math::MARK, "true");
     }
     let builder = Builder::at_end(function.add_block());
     let number = |number: usize| context.int(64).constant(number as u64);

@@ -18,7 +18,7 @@ use crate::llvm::{Context, Linkage, Module, Value};
 use crate::messages::{Formatters, Messages};
 use crate::retarget::{KERNEL_CONVENTIONS, SHARED, Target};
 use crate::toolchain::Llvm;
-use crate::{check, names, panics};
+use crate::{check, fast_math, inline, names, panics, unroll};
 
 /// LLVM threads no jumps for a GPU. Without that a `for` loop keeps its `Option`, and its count cannot be worked out.
 const THREAD_JUMPS: &str =
@@ -171,8 +171,12 @@ impl Program {
             forget_early_panic(module);
         }
         module.run(THREAD_JUMPS, None)?;
+        fast_math::apply(module, &self.entries(module))?;
         let messages = Messages::capture(module, &self.formatters)?;
+        target.lay_out(module);
+        inline::single_calls(module);
         module.run("default<O3>", Some(target.machine))?;
+        unroll::free_local_arrays(module, target.machine);
         Ok((module, target, messages))
     }
 

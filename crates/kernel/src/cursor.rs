@@ -265,8 +265,9 @@ impl Cursor for D3 {
     #[inline(always)]
     fn is_within(&self, len: usize) -> bool {
         let ([x, y, z], [width, height]) = (self.place, self.plane);
-        let end_of_plane = (u128::from(z) + 1) * u128::from(width * height);
-        x < width && y < height && end_of_plane <= len as u128
+        // The slice has whole planes.
+        let start_of_plane = z.checked_mul(width * height);
+        x < width && y < height && start_of_plane.is_some_and(|it| it < len as u64)
     }
 
     #[inline(always)]

@@ -11,7 +11,7 @@ use crate::symbol::Symbol;
 pub const MAGIC: [u8; 15] = *b"offload-rt kern";
 
 /// Changes with anything that the compiler and this crate have to agree on.
-pub const VERSION: u8 = 3;
+pub const VERSION: u8 = 4;
 
 /// Is in the symbols of each kernel's [`Entry`] and of the functions between that and its body.
 pub const ENTRY_MARK: &str = "__offload_entry";
@@ -42,6 +42,8 @@ pub struct Definition {
     pub is_safe: bool,
     /// The most registers for a thread on NVIDIA, or zero to leave that to the assembler.
     pub max_registers: u32,
+    /// Whether a GPU may fuse and approximate its float operations.
+    pub is_fast_math: bool,
 }
 
 impl Definition {

@@ -17,6 +17,7 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
         kernel.is_safe(),
     );
     let params = kernel.params.iter().map(param_def);
+    let is_fast_math = kernel.is_fast_math;
     let max_registers = match &kernel.max_registers {
         Some(limit) => quote_spanned!(limit.span()=> __rt::register_limit(#limit)),
         None => quote!(0),
@@ -34,6 +35,7 @@ pub fn expand(kernel: &Kernel) -> TokenStream {
             salt: __rt::identity::<Self>,
             is_safe: #is_safe,
             max_registers: #max_registers,
+            is_fast_math: #is_fast_math,
         }
     }
 }

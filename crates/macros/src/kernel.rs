@@ -23,6 +23,7 @@ pub struct Kernel {
     /// Those that are compiled whether they are launched or not. A kernel that is not generic has one.
     pub instances: Vec<Instance>,
     pub max_registers: Option<Expr>,
+    pub is_fast_math: bool,
 }
 
 /// What the attribute is given.
@@ -30,6 +31,7 @@ pub struct Kernel {
 struct Options {
     instances: Vec<AngleBracketedGenericArguments>,
     max_registers: Option<Expr>,
+    is_fast_math: bool,
 }
 
 pub struct Instance {
@@ -55,6 +57,7 @@ impl Kernel {
             generics: marker_generics(&function, &mut params),
             instances: instances(&function, &options.instances)?,
             max_registers: options.max_registers,
+            is_fast_math: options.is_fast_math,
             function,
             params,
         };
@@ -172,23 +175,26 @@ fn check_signature(function: &ItemFn) -> Result<()> {
 impl Options {
     fn parse(arguments: TokenStream) -> Result<Self> {
         let mut options = Self::default();
-        let parser =
-            syn::meta::parser(|option| {
-                if option.path.is_ident("max_registers") {
-                    options.max_registers = Some(option.value()?.parse()?);
-                } else if option.path.is_ident("instances") {
-                    let list;
-                    parenthesized!(list in option.input);
-                    options.instances.extend(Punctuated::<
-                        AngleBracketedGenericArguments,
-                        Token![,],
-                    >::parse_terminated(&list)?);
-                } else {
-                    return Err(option
-                        .error("the options are `instances(<..>, <..>)` and `max_registers = N`"));
-                }
-                Ok(())
-            });
+        let parser = syn::meta::parser(|option| {
+            if option.path.is_ident("max_registers") {
+                options.max_registers = Some(option.value()?.parse()?);
+            } else if option.path.is_ident("fast_math") {
+                options.is_fast_math = true;
+            } else if option.path.is_ident("instances") {
+                let list;
+                parenthesized!(list in option.input);
+                options.instances.extend(
+                    Punctuated::<AngleBracketedGenericArguments, Token![,]>::parse_terminated(
+                        &list,
+                    )?,
+                );
+            } else {
+                return Err(option.error(
+                    "the options are `instances(<..>, <..>)`, `max_registers = N` and `fast_math`",
+                ));
+            }
+            Ok(())
+        });
         parser.parse2(arguments)?;
         Ok(options)
     }

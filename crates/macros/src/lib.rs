@@ -38,7 +38,7 @@ pub fn kernels(arguments: TokenStream, item: TokenStream) -> TokenStream {
 /// It takes `Copy` data by value, `&T`, `&[T]`, `Disjoint<T>` and `Shared<T, N>`, and returns nothing. To take `&mut`,
 /// a raw pointer or a named lifetime it must be an `unsafe fn`. A generic kernel is compiled for the arguments of each
 /// launch, and for those that it lists, as in `#[offload_kernel(instances(<f32>, <f64>))]`. With `max_registers = N` a
-/// thread on NVIDIA gets at most that many registers.
+/// thread on NVIDIA gets at most that many registers. With `fast_math` a GPU may fuse and approximate float operations.
 #[proc_macro_attribute]
 pub fn offload_kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     let item = Tokens::from(item);

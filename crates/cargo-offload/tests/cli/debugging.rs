@@ -117,7 +117,10 @@ fn inspect_shows_rust_names_resources_and_code() {
     assert_mentions(&listing, &["0 bytes of spills", "0 spilled registers"]);
     let code = succeeds(&mut inspect("inspect --asm --kernel DIFFUSE")).stdout;
     assert_mentions(&code, &["barrier.sync", "s_barrier", "s_endpgm"]);
-    assert!(!code.contains("pick"), "{code}");
+    assert!(
+        !code.contains(".entry inspected_pick") && !code.contains("\ninspected_pick"),
+        "{code}"
+    );
     assert_mentions(
         &fails(&mut inspect("inspect --kernel absent")),
         &["no kernel has \"absent\""],

@@ -1,6 +1,7 @@
 //! The `cargo offload` program, run as users run it.
 
 mod barriers;
+mod code;
 mod commands;
 mod compilers;
 mod debugging;

@@ -29,7 +29,7 @@ pub(crate) use self::handles::{
     Block, Context, DataLayout, Machine, Metadata, Module, Type, Value,
 };
 pub(crate) use self::line_table::LineTable;
-pub(crate) use self::value::{FUNCTION, Linkage, Opcode, Ordering, RESULT};
+pub(crate) use self::value::{FUNCTION, FloatFlags, Linkage, Opcode, Ordering, RESULT};
 
 /// Opens the library, with these of LLVM's own options.
 pub(crate) fn start(library: &Path, options: &[&str]) -> Result<()> {

@@ -215,9 +215,9 @@ impl Module {
 
 impl Value {
     /// As [`Module::run`], for one function.
-    pub fn run(self, passes: &str) {
+    pub fn run(self, passes: &str, machine: Option<Machine>) {
         let options = call!(LLVMCreatePassBuilderOptions() -> Opaque);
-        let error = call!(LLVMRunPassesOnFunction(self => Self, &c_text(passes) => &CStr, None => Option<Machine>, options => Opaque) -> Option<Opaque>);
+        let error = call!(LLVMRunPassesOnFunction(self => Self, &c_text(passes) => &CStr, machine => Option<Machine>, options => Opaque) -> Option<Opaque>);
         assert!(error.is_none(), "LLVM has no pass `{passes}`");
     }
 }

@@ -197,12 +197,41 @@ impl Value {
         Some((base, self.operand(1).number()? as usize))
     }
 
-    /// Whether it is sure to point into the stack.
-    pub fn is_local_address(self) -> bool {
-        match self.as_instruction().map(Self::opcode) {
-            Some(Opcode::OFFSET | Opcode::CAST_SPACE) => self.operand(0).is_local_address(),
-            opcode => opcode == Some(Opcode::ALLOCA),
+    /// The place on the stack that it is sure to point into.
+    pub fn local(self) -> Option<Self> {
+        match self.as_instruction()?.opcode() {
+            Opcode::OFFSET | Opcode::CAST_SPACE => self.operand(0).local(),
+            opcode => (opcode == Opcode::ALLOCA).then_some(self),
         }
+    }
+
+    /// Of an atomic operation. It changes only one whose scope is the whole system.
+    pub fn narrow_scope(self, name: &str) {
+        let (context, name) = (self.ty().context(), name.as_bytes());
+        let scope = |name: &[u8]| call!(LLVMGetSyncScopeID(context => Context, name => &[u8], name.len() => usize) -> u32);
+        if call!(LLVMGetAtomicSyncScopeID(self => Self) -> u32) == scope(b"") {
+            let scope = scope(name);
+            call!(LLVMSetAtomicSyncScopeID(self => Self, scope => u32));
+        }
+    }
+
+    /// Of a loop's last branch.
+    pub fn ask_for_unrolling(self) {
+        let (context, [kind, wish]) = (
+            self.ty().context(),
+            [&b"llvm.loop"[..], b"llvm.loop.unroll.full"],
+        );
+        let node = |parts: &[Metadata]| call!(LLVMMDNodeInContext2(context => Context, parts => &[Metadata], parts.len() => usize) -> Metadata);
+        let wish = node(&[
+            call!(LLVMMDStringInContext2(context => Context, wish => &[u8], wish.len() => usize) -> Metadata),
+        ]);
+        // A loop's node starts with itself.
+        let itself = call!(LLVMTemporaryMDNode(context => Context, &[] => &[Metadata], 0 => usize) -> Metadata);
+        let whole = node(&[itself, wish]);
+        call!(LLVMMetadataReplaceAllUsesWith(itself => Metadata, whole => Metadata));
+        let kind = call!(LLVMGetMDKindIDInContext(context => Context, kind => &[u8], kind.len() as u32 => u32) -> u32);
+        let whole = call!(LLVMMetadataAsValue(context => Context, whole => Metadata) -> Self);
+        call!(LLVMSetMetadata(self => Self, kind => u32, whole => Self));
     }
 
     /// Of a constant array of bytes.
@@ -287,10 +316,18 @@ impl Value {
     }
 
     fn attribute(self, place: u32, name: &str) -> Option<Attribute> {
-        call!(LLVMGetEnumAttributeAtIndex(self => Self, place => u32, Self::kind_of(name) => u32) -> Option<Attribute>)
+        let kind = Self::kind_of(name);
+        match self.as_instruction() {
+            Some(_) => {
+                call!(LLVMGetCallSiteEnumAttribute(self => Self, place => u32, kind => u32) -> Option<Attribute>)
+            }
+            None => {
+                call!(LLVMGetEnumAttributeAtIndex(self => Self, place => u32, kind => u32) -> Option<Attribute>)
+            }
+        }
     }
 
-    /// Of a function.
+    /// Of a function or a call.
     pub fn has(self, place: u32, name: &str) -> bool {
         self.attribute(place, name).is_some()
     }
@@ -298,6 +335,12 @@ impl Value {
     /// Of a function: the type that an attribute such as `byval` names.
     pub fn attribute_type(self, place: u32, name: &str) -> Option<Type> {
         Some(call!(LLVMGetTypeAttributeValue(self.attribute(place, name)? => Attribute) -> Type))
+    }
+
+    /// The number that an attribute such as `align` has.
+    pub fn attribute_number(self, place: u32, name: &str) -> Option<u64> {
+        let attribute = self.attribute(place, name)?;
+        Some(call!(LLVMGetEnumAttributeValue(attribute => Attribute) -> u64))
     }
 
     pub fn add(self, place: u32, name: &str) {
@@ -324,6 +367,13 @@ impl Value {
             None => {
                 call!(LLVMRemoveCallSiteEnumAttribute(self => Self, place => u32, Self::kind_of(name) => u32))
             }
+        }
+    }
+
+    /// Of an instruction. It changes only a float operation.
+    pub fn allow(self, flags: FloatFlags) {
+        if call!(LLVMCanValueUseFastMathFlags(self => Self) -> bool) {
+            call!(LLVMSetFastMathFlags(self => Self, flags.0 => u32));
         }
     }
 
@@ -372,4 +422,15 @@ impl Block {
         let count = call!(LLVMGetNumSuccessors(end => Value) -> u32);
         (0..count).map(move |index| call!(LLVMGetSuccessor(end => Value, index => u32) -> Self))
     }
+}
+
+/// LLVM's fast-math flags.
+#[derive(Clone, Copy)]
+pub(crate) struct FloatFlags(u32);
+
+impl FloatFlags {
+    /// `contract`.
+    pub const FUSE: Self = Self(1 << 5);
+    /// That and `afn`.
+    pub const FUSE_AND_APPROXIMATE: Self = Self(1 << 5 | 1 << 6);
 }

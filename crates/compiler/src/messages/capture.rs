@@ -139,7 +139,7 @@ impl Capture<'_> {
             return Some(Shape::Literal { text });
         }
         // Otherwise it may yet be such a length.
-        (arguments.is_local_address() || Memory::at(arguments).is_some()).then_some(())?;
+        (arguments.local().is_some() || Memory::at(arguments).is_some()).then_some(())?;
         let part = |part| match part {
             Part::Literal(text) => self.push(Shape::Literal { text }),
             Part::Placeholder(spec, index) => {

@@ -73,7 +73,9 @@ impl Messages {
         }
         for round in 0..=MOST_ROUNDS {
             let unfinished: HashSet<_> = asked().map(|it| it.block().function()).collect();
-            unfinished.iter().for_each(|function| function.run(FORWARD));
+            unfinished
+                .iter()
+                .for_each(|function| function.run(FORWARD, None));
             for call in asked().collect::<Vec<_>>() {
                 let arguments = call.arguments();
                 let (site, question) = open[arguments[4].number().expect("a constant") as usize];

@@ -127,6 +127,45 @@ define linkonce_odr i32 @offload_rt.freeze(i32 %word) #0 {
   ret i32 %frozen
 }
 
+define linkonce_odr float @offload_rt.exp2_f32(float %x) #0 {
+  %result = call float @llvm.amdgcn.exp2.f32(float %x)
+  ret float %result
+}
+
+define linkonce_odr float @offload_rt.recip_f32(float %x) #0 {
+  %result = call float @llvm.amdgcn.rcp.f32(float %x)
+  ret float %result
+}
+
+define linkonce_odr double @offload_rt.recip_f64(double %x) #0 {
+  %result = call double @llvm.amdgcn.rcp.f64(double %x)
+  ret double %result
+}
+
+define linkonce_odr float @offload_rt.log2_f32(float %x) #0 {
+  %result = call float @llvm.amdgcn.log.f32(float %x)
+  ret float %result
+}
+
+; The hardware takes an angle in turns, and before RDNA only up to 256 of them.
+define internal float @turns(float %x) #0 {
+  %all = fmul float %x, 0x3FC45F3060000000
+  %part = call float @llvm.amdgcn.fract.f32(float %all)
+  ret float %part
+}
+
+define linkonce_odr float @offload_rt.sin_f32(float %x) #0 {
+  %turns = call float @turns(float %x)
+  %result = call float @llvm.amdgcn.sin.f32(float %turns)
+  ret float %result
+}
+
+define linkonce_odr float @offload_rt.cos_f32(float %x) #0 {
+  %turns = call float @turns(float %x)
+  %result = call float @llvm.amdgcn.cos.f32(float %turns)
+  ret float %result
+}
+
 define linkonce_odr float @offload_rt.atomic_add_f32(ptr %place, float %value) #0 {
   %old = atomicrmw fadd ptr %place, float %value syncscope("agent") monotonic
   ret float %old

@@ -44,6 +44,15 @@ pub(super) fn adapt(module: Module, architecture: &Architecture) -> &'static str
         500
     };
     module.add_flag("amdhsa_code_object_version", version);
+    // Nothing else uses a launch's memory meanwhile. LLVM still takes a loop where the operation might have to cross a link that lacks it.
+    let updates = module
+        .instructions()
+        .filter(|it| it.opcode() == Opcode::ATOMIC_UPDATE);
+    updates.for_each(|it| it.narrow_scope("agent"));
+    PRIMITIVES
+}
+
+pub(super) fn move_to_spaces(module: Module) {
     let is_generic = |pointer: &Value| pointer.ty().address_space() == 0;
     let locals: Vec<_> = module
         .instructions()
@@ -55,7 +64,6 @@ pub(super) fn adapt(module: Module, architecture: &Architecture) -> &'static str
         .into_iter()
         .filter(|it| !it.is_declaration());
     variables.filter(is_generic).for_each(move_variable);
-    PRIMITIVES
 }
 
 /// The stack has an address space of its own.

@@ -1,6 +1,7 @@
 //! Makes a module one for a GPU. What differs between the vendors is in a file for each.
 
 mod amd;
+mod copies;
 mod nvidia;
 mod offsets;
 mod spaces;
@@ -18,8 +19,15 @@ pub(crate) const OPTIONS: &[&str] = &[
     "-disable-promote-alloca-to-lds",
     // It would call a library for wider division.
     "-expand-div-rem-bits=64",
+    // It would keep a call that seems rare, but that puts the arguments on the stack in every case.
+    "-cold-callsite-rel-freq=0",
     // Twice its own, which would leave a loop over a row of a 32 by 32 tile rolled.
     "-unroll-threshold=600",
+    // It counts what constant tables save only in loops of up to 10 turns, and lattices have up to 27 directions.
+    "-unroll-max-iteration-count-to-analyze=32",
+    // These limit the loops that unroll.rs asks for.
+    "-pragma-unroll-full-max-iterations=32",
+    "-pragma-unroll-threshold=600",
 ];
 
 pub(crate) const KERNEL_CONVENTIONS: [u32; 2] = [nvidia::KERNEL, amd::KERNEL];
@@ -47,11 +55,9 @@ impl<'a> Target<'a> {
 
     /// `entries` become kernels.
     pub fn retarget(&self, module: Module, entries: &[Value]) -> Result<()> {
-        let (vendor, layout) = (self.architecture.vendor(), self.machine.data_layout());
+        let vendor = self.architecture.vendor();
         if self.is_from_host {
-            offsets::keep(module, layout);
             module.set_triple(vendor.triple());
-            module.set_data_layout(layout);
         }
         let (convention, primitives) = match vendor {
             Vendor::Nvidia => (nvidia::KERNEL, nvidia::adapt(module)),
@@ -74,12 +80,24 @@ impl<'a> Target<'a> {
         Ok(())
     }
 
+    /// Gives the data its places on this GPU. That comes late, as LLVM can tell little of an address that it has cast from another space.
+    pub fn lay_out(&self, module: Module) {
+        if self.is_from_host {
+            let layout = self.machine.data_layout();
+            offsets::keep(module, layout);
+            module.set_data_layout(layout);
+        }
+        if self.architecture.vendor() == Vendor::Amd {
+            amd::move_to_spaces(module);
+        }
+    }
+
     /// Adds what only the optimised code shows the need for.
     pub fn finish(&self, module: Module, entries: &[Value]) -> Result<()> {
         entries.iter().copied().for_each(spaces::mark_global);
         match self.architecture.vendor() {
             // The runtime checks the stack in the PTX.
-            Vendor::Nvidia => Ok(()),
+            Vendor::Nvidia => copies::widen(module),
             Vendor::Amd => amd::check_stacks(module, entries),
         }
     }

@@ -91,6 +91,36 @@ define linkonce_odr i32 @offload_rt.freeze(i32 %word) #0 {
   ret i32 %frozen
 }
 
+define linkonce_odr float @offload_rt.exp2_f32(float %x) #0 {
+  %result = call float asm "ex2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %result
+}
+
+define linkonce_odr float @offload_rt.recip_f32(float %x) #0 {
+  %result = call float asm "rcp.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %result
+}
+
+define linkonce_odr double @offload_rt.recip_f64(double %x) #0 {
+  %result = call double asm "rcp.approx.ftz.f64 $0, $1;", "=d,d"(double %x) nounwind willreturn memory(none)
+  ret double %result
+}
+
+define linkonce_odr float @offload_rt.log2_f32(float %x) #0 {
+  %result = call float asm "lg2.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %result
+}
+
+define linkonce_odr float @offload_rt.sin_f32(float %x) #0 {
+  %result = call float asm "sin.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %result
+}
+
+define linkonce_odr float @offload_rt.cos_f32(float %x) #0 {
+  %result = call float asm "cos.approx.ftz.f32 $0, $1;", "=f,f"(float %x) nounwind willreturn memory(none)
+  ret float %result
+}
+
 define linkonce_odr float @offload_rt.atomic_add_f32(ptr %place, float %value) #0 {
   %old = atomicrmw fadd ptr %place, float %value monotonic
   ret float %old

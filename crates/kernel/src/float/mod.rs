@@ -8,8 +8,6 @@ mod gpu;
     reason = "only a GPU's own target needs those that `std` writes in Rust"
 )]
 pub(crate) mod software;
-#[cfg(test)]
-mod tests;
 
 use core::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Neg, Sub, SubAssign};
 

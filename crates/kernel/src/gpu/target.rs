@@ -32,6 +32,17 @@ primitives! {
     /// Relaxed, like the next.
     unsafe fn atomic_add_f32(place: *mut f32, value: f32) -> f32;
     unsafe fn atomic_add_f64(place: *mut f64, value: f64) -> f64;
+    /// The hardware's approximations, which take subnormal numbers for zero. These two are within two units in the last place.
+    safe fn exp2_f32(x: f32) -> f32;
+    safe fn recip_f32(x: f32) -> f32;
+    /// It has about 19 bits.
+    safe fn recip_f64(x: f64) -> f64;
+    /// The error of these three is small, but not relative to a small result.
+    safe fn log2_f32(x: f32) -> f32;
+    safe fn sin_f32(x: f32) -> f32;
+    safe fn cos_f32(x: f32) -> f32;
+    /// Whether the code has been inlined into a kernel with `fast_math`.
+    safe fn is_fast_math() -> bool;
     /// The launch's first hidden parameter.
     safe fn report() -> *mut Report;
     /// Copy what the host needs to show a panic, and give the number of its message. The compiler makes the code for each call.

@@ -1,7 +1,15 @@
 //! The float functions that GPUs have no exact instruction for.
 //!
-//! LLVM's own versions fail to compile for NVIDIA and are wrong for AMD, so these come from libm. They are also built
-//! for the host's tests, which compare them with `std` without a GPU.
+//! LLVM's own versions fail to compile for NVIDIA and are wrong for AMD, so the common ones are written here and the others come from libm.
+//! They are also built for the host's tests, which compare them with `std` without a GPU.
+
+mod circular;
+mod exponential;
+mod format;
+mod logarithm;
+mod power;
+#[cfg(test)]
+mod tests;
 
 use core::marker::PhantomData;
 
@@ -42,7 +50,7 @@ macro_rules! functions {
 
             #[inline(always)]
             pub(crate) fn sin_cos(x: $float) -> ($float, $float) {
-                Libm::<$float>::sincos(x)
+                (Self::sin(x), Self::cos(x))
             }
 
             /// Squares and multiplies in the order that the host's `powi` does, so that both round alike.
@@ -77,26 +85,19 @@ macro_rules! functions {
 functions!({
     round(x) = round,
     cbrt(x) = cbrt,
-    exp(x) = exp,
     exp2(x) = exp2,
     exp_m1(x) = expm1,
-    ln(x) = log,
     log2(x) = log2,
     log10(x) = log10,
     ln_1p(x) = log1p,
-    sin(x) = sin,
-    cos(x) = cos,
     tan(x) = tan,
     asin(x) = asin,
     acos(x) = acos,
     atan(x) = atan,
     sinh(x) = sinh,
     cosh(x) = cosh,
-    tanh(x) = tanh,
     asinh(x) = asinh,
     atanh(x) = atanh,
     fmod(x, y) = fmod,
     hypot(x, y) = hypot,
-    atan2(y, x) = atan2,
-    powf(x, y) = pow,
 });

@@ -1,0 +1,88 @@
+//! What the code for ordinary kernels must look like to be fast. AMD's is judged in no other way.
+
+use offload_rt::image::find_embedded;
+use offload_rt_image::Resources;
+
+use crate::fixture::{Fixture, assert_mentions, succeeds};
+
+const KERNELS: &str = "
+use offload_rt::kernel::*;
+
+#[offload_kernel]
+fn saxpy(a: f32, x: &[f32], y: Disjoint<f32>) {
+    for (i, y) in y { *y += a * x[i] }
+}
+
+#[offload_kernel]
+fn update(words: &[AtomicU32], total: &AtomicF32) {
+    words[0].fetch_or(thread_idx_x(), Ordering::Relaxed);
+    words[1].fetch_max(thread_idx_x(), Ordering::Relaxed);
+    total.fetch_add(thread_idx_x() as f32, Ordering::Relaxed);
+}
+
+#[offload_kernel]
+fn copy_rows(x: &[[u32; 64]], y: Disjoint<[u32; 64]>) {
+    for (i, y) in y { *y = x[i] }
+}
+
+#[offload_kernel]
+fn relax(old: &[f32], new: Disjoint<f32, Soa<19>>) {
+    for (cell, new) in new {
+        let f: [f32; 19] = std::array::from_fn(|q| old[19 * cell + q]);
+        let density: f32 = f.iter().sum();
+        for (q, (new, f)) in new.into_iter().zip(f).enumerate() { *new = f + density / (q + 1) as f32 }
+    }
+}
+
+#[offload_kernel]
+fn single(values: Disjoint<f32>) {
+    for (_, x) in values { *x = x.sin().exp().ln().powf(x.cos()).tanh().atan2(*x) }
+}
+
+fn main() {}";
+
+#[test]
+#[ignore = "needs the tools that scripts/test fetches"]
+fn plain_kernels_have_no_stack_no_needless_loop_and_no_wider_floats() {
+    let fixture = Fixture::new("plain", "", KERNELS);
+    fixture.succeeds("build --gpu sm_90,gfx942");
+    let code_of = |kernel: &str| {
+        let mut command = fixture.command(&format!("inspect --asm --kernel plain::{kernel}"));
+        succeeds(command.arg(fixture.executable())).stdout
+    };
+    let program = std::fs::read(fixture.executable()).unwrap();
+    let images = find_embedded(&program).unwrap();
+    let stacks = images
+        .iter()
+        .flat_map(|it| Resources::of(it).unwrap().into_values());
+    assert_eq!(
+        Vec::from_iter(stacks.map(|it| it.stack_bytes)),
+        [Some(0); 5]
+    );
+    assert!(
+        fixture
+            .images()
+            .iter()
+            .all(|it| !it.text.contains(".local"))
+    );
+
+    let update = code_of("update");
+    assert_mentions(
+        &update,
+        &[
+            "global_atomic_or",
+            "global_atomic_umax",
+            "global_atomic_add_f32",
+        ],
+    );
+    assert!(!update.contains("cmpswap"), "{update}");
+    assert_mentions(
+        &code_of("copy_rows"),
+        &["ld.global.nc.b32", "global_load_dwordx4"],
+    );
+    let single = code_of("single");
+    assert!(
+        single.contains("ex2.approx") && !single.contains(".f64") && !single.contains("_f64"),
+        "{single}"
+    );
+}
