@@ -1,17 +1,20 @@
-//! Times three Rust kernels beside the same algorithms in CUDA C++, on one NVIDIA GPU.
+//! Times Rust kernels beside the same algorithms in CUDA C++, on one NVIDIA GPU.
 //!
 //! ```text
 //! nvcc -cubin -arch=native -o target/kernels.cubin benches/kernels/kernels.cu
-//! cargo offload bench --bench kernels -- target/kernels.cubin
+//! nvcc -cubin -arch=native -o target/fast.cubin --use_fast_math benches/kernels/kernels.cu
+//! nvcc -cubin -arch=native -o target/unfused.cubin -fmad=false benches/kernels/kernels.cu
+//! cargo offload bench --bench kernels -- target/{kernels,fast,unfused}.cubin
 //! ```
 
-mod rust;
+mod functions;
+mod natural;
+mod tuned;
 
 use std::time::Duration;
 
-use offload_rt::kernel::AtomicF32;
-use offload_rt::{Buffer, Device, Error, Program, Queue, Rows, Shape};
-use rust::gpu;
+use offload_rt::kernel::{Float, Plain};
+use offload_rt::{Buffer, Device, Error, Program, Queue, Shape};
 
 const ROUNDS: usize = 15;
 const LAUNCHES_PER_ROUND: u32 = 10;
@@ -19,21 +22,27 @@ const LAUNCHES_PER_ROUND: u32 = 10;
 struct Bench {
     device: Device,
     queue: Queue,
+    /// From nvcc with its default flags.
     cuda: Program,
+    fast_cuda: Program,
+    /// It rounds each operation, as Rust does.
+    unfused_cuda: Program,
 }
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let Some(cubin) = std::env::args()
-        .skip(1)
-        .find(|argument| argument.ends_with(".cubin"))
-    else {
-        println!("skipped: pass the cubin that nvcc builds from benches/kernels/kernels.cu");
+    let cubins: Vec<_> = std::env::args()
+        .filter(|it| it.ends_with(".cubin"))
+        .collect();
+    let [default, fast, unfused] = &cubins[..] else {
+        println!("skipped: pass the three cubins that benches/kernels/main.rs names");
         return Ok(());
     };
     let device = Device::current()?;
     let bench = Bench {
         queue: Queue::new(&device)?,
-        cuda: Program::load(&device, &std::fs::read(cubin)?)?,
+        cuda: Program::load(&device, &std::fs::read(default)?)?,
+        fast_cuda: Program::load(&device, &std::fs::read(fast)?)?,
+        unfused_cuda: Program::load(&device, &std::fs::read(unfused)?)?,
         device,
     };
     println!(
@@ -41,12 +50,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         bench.device.name()
     );
     println!(
-        "{:<28}{:>12}{:>12}{:>8}",
+        "{:<56}{:>12}{:>12}{:>8}",
         "kernel", "Rust", "CUDA C++", "ratio"
     );
-    bench.triad()?;
-    bench.sum()?;
-    Ok(bench.matmul()?)
+    bench.tuned()?;
+    bench.functions()?;
+    Ok(bench.natural()?)
 }
 
 impl Bench {
@@ -73,98 +82,52 @@ impl Bench {
             times[ROUNDS / 2] / LAUNCHES_PER_ROUND
         });
         println!(
-            "{name:<28}{ours:>12.1?}{theirs:>12.1?}{:>8.2}",
+            "{name:<56}{ours:>12.1?}{theirs:>12.1?}{:>8.2}",
             ours.div_duration_f64(theirs)
         );
         Ok(())
     }
 
-    fn triad(&self) -> Result<(), Error> {
-        let (Self { device, queue, .. }, kernel) = (self, self.cuda.kernel("triad")?);
-        let n: usize = 1 << 25;
-        let ramp: Vec<f64> = (0..n).map(|i| i as f64).collect();
-        let (b, c) = (
-            Buffer::from_slice(device, &ramp)?,
-            Buffer::from_slice(device, &ramp)?,
-        );
+    /// Each side fills an array of `len` numbers, and they must agree to about four digits.
+    fn compare_outputs<T: Float>(
+        &self,
+        name: &str,
+        len: usize,
+        rust: impl Fn(&mut Buffer<T>) -> Result<(), Error>,
+        cuda: impl Fn(&mut Buffer<T>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
         let (mut ours, mut theirs) = (
-            Buffer::<f64>::zeroed(device, n)?,
-            Buffer::<f64>::zeroed(device, n)?,
+            Buffer::zeroed(&self.device, len)?,
+            Buffer::zeroed(&self.device, len)?,
         );
-        let shape = Shape::new([(n / 1024) as u32, 1, 1], [256, 1, 1]);
-        self.compare(
-            "triad, 2^25 f64",
-            || queue.launch::<gpu::triad>(shape, (3.0, &b, &c, &mut ours)),
-            // SAFETY: the arguments are those of kernels.cu, and each buffer has `n` elements.
-            || unsafe { queue.launch_kernel(&kernel, shape, (3.0f64, &b, &c, &mut theirs, n)) },
-        )?;
-        for a in [ours, theirs] {
-            assert!(a.to_vec()?.iter().zip(&ramp).all(|(a, x)| *a == 4.0 * x));
-        }
-        Ok(())
-    }
-
-    fn sum(&self) -> Result<(), Error> {
-        let (Self { device, queue, .. }, kernel) = (self, self.cuda.kernel("sum")?);
-        let n: usize = 1 << 25;
-        // Few enough ones that the total over all launches is exact, whatever the order of the additions.
-        let values: Vec<_> = (0..n)
-            .map(|i| gpu::Float4([f32::from(i % 2039 == 0); 4]))
-            .collect();
-        let values = Buffer::from_slice(device, &values)?;
-        let (ours, mut theirs) = (
-            Buffer::<AtomicF32>::zeroed(device, 1)?,
-            Buffer::<f32>::zeroed(device, 1)?,
-        );
-        let shape = Shape::new([8192, 1, 1], [256, 1, 1]);
-        self.compare(
-            "reduction, 2^27 f32",
-            || queue.launch::<gpu::sum>(shape, (&values, &ours)),
-            // SAFETY: the arguments are those of kernels.cu, and `values` has `n` elements.
-            || unsafe { queue.launch_kernel(&kernel, shape, (&values, n, &mut theirs)) },
-        )?;
-        let expected = (4 * n.div_ceil(2039) * ROUNDS * LAUNCHES_PER_ROUND as usize) as f32;
-        assert_eq!(
-            (ours.to_vec()?.remove(0).into_inner(), theirs.to_vec()?[0]),
-            (expected, expected)
+        self.compare(name, || rust(&mut ours), || cuda(&mut theirs))?;
+        let (ours, theirs) = (ours.to_vec()?, theirs.to_vec()?);
+        let largest = theirs
+            .iter()
+            .fold(0.0, |most: f64, it| most.max(it.to_f64().abs()));
+        let is_near = |(&a, &b): (&T, &T)| (a - b).to_f64().abs() < 1e-4 * largest;
+        assert!(
+            ours.iter().zip(&theirs).all(is_near),
+            "{name}: the results differ"
         );
         Ok(())
     }
 
-    fn matmul(&self) -> Result<(), Error> {
-        let (Self { device, queue, .. }, kernel) = (self, self.cuda.kernel("matmul")?);
-        let n = 2048;
-        let [host_a, host_b] = [7, 11].map(|period| {
-            (0..n * n)
-                .map(|i| (i % period) as f32 - 3.0)
-                .collect::<Vec<_>>()
-        });
-        let (a, b) = (
-            Buffer::from_slice(device, &host_a)?,
-            Buffer::from_slice(device, &host_b)?,
-        );
-        let (mut ours, mut theirs) = (
-            Buffer::<f32>::zeroed(device, n * n)?,
-            Buffer::<f32>::zeroed(device, n * n)?,
-        );
-        let (tiles, tile) = ((n / gpu::TILE) as u32, gpu::TILE as u32);
-        let shape = Shape::new([tiles, tiles, 1], [tile, tile, 1]);
-        self.compare(
-            "tiled product, 2048^2 f32",
-            || queue.launch::<gpu::matmul>(shape, (&a, &b, Rows(&mut ours, n))),
-            // SAFETY: the arguments are those of kernels.cu, and the grid covers the matrices exactly.
-            || unsafe { queue.launch_kernel(&kernel, shape, (&a, &b, &mut theirs, n as i32)) },
-        )?;
-        let c = ours.to_vec()?;
-        assert!(c == theirs.to_vec()?);
-        for i in (0..n * n).step_by(1009) {
-            assert_eq!(
-                c[i],
-                (0..n)
-                    .map(|k| host_a[i / n * n + k] * host_b[k * n + i % n])
-                    .sum::<f32>()
-            );
-        }
-        Ok(())
+    fn filled<T: Plain>(
+        &self,
+        len: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Result<Buffer<T>, Error> {
+        Buffer::from_slice(&self.device, &Vec::from_iter((0..len).map(element)))
     }
+}
+
+/// As a CUDA programmer would choose it.
+fn blocks_of_256(threads: usize) -> Shape {
+    Shape::new([threads.div_ceil(256) as u32, 1, 1], [256, 1, 1])
+}
+
+/// From 0 to 1, and the same in every run.
+fn random(seed: usize) -> f32 {
+    fastrand::Rng::with_seed(seed as u64).f32()
 }

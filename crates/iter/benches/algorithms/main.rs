@@ -7,6 +7,7 @@
 
 mod primitives;
 mod solver;
+mod stream;
 mod table;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -20,6 +21,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             for len in [100_000, 10_000_000, 100_000_000] {
                 primitives::beside_cub(device, &peers, len)?;
             }
+            stream::beside_cuda(device, &peers)?;
             solver::beside_cuda(device, &peers, 128)?;
         }
     }

@@ -121,3 +121,28 @@ extern "C" double peer_iterate(const System *s, double square, bool is_blocking)
     if (is_blocking) peer_wait();
     return next;
 }
+
+struct Arrays {
+    double *a, *b, *c, *sum;
+};
+
+#define STREAM(name, statement) \
+    __global__ void name(double *__restrict__ a, double *__restrict__ b, double *__restrict__ c, double scalar, int n) { \
+        int i = blockIdx.x * blockDim.x + threadIdx.x; \
+        if (i < n) statement; \
+    } \
+    extern "C" void peer_##name(const Arrays *x, double scalar, int n) { \
+        name<<<(n + 255) / 256, 256, 0, stream()>>>(x->a, x->b, x->c, scalar, n); \
+    }
+
+STREAM(copy, c[i] = a[i])
+STREAM(mul, b[i] = scalar * c[i])
+STREAM(add, c[i] = a[i] + b[i])
+STREAM(triad, a[i] = b[i] + scalar * c[i])
+
+extern "C" void peer_dot(const Arrays *x, double, int n) {
+    with_scratch([&](void *s, size_t &bytes) {
+        thrust::counting_iterator<int> indices(0);
+        return cub::DeviceReduce::TransformReduce(s, bytes, indices, x->sum, n, Plus(), Product{x->a, x->b}, 0.0, stream());
+    });
+}
