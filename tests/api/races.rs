@@ -281,3 +281,27 @@ fn the_order_of_threads_follows_the_seed_and_shakes_out_a_race_through_raw_point
     assert_eq!(word_after(&run(&seed), "right: "), right);
     assert_ne!(word_after(&run(&format!("{seed}1")), "right: "), right);
 }
+
+#[test]
+fn running_out_of_stack_while_being_watched_is_an_error() {
+    fn descend(depth: u32, tile: Shared<u32, 1>) -> u32 {
+        tile.set(0, depth);
+        match depth {
+            0 => 0,
+            _ => descend(depth - 1, tile) ^ tile.get(0),
+        }
+    }
+    #[offload_kernel]
+    fn deep(depth: u32, tile: Shared<u32, 1>) {
+        descend(depth, tile);
+    }
+    let child = child(|| {
+        let outcome =
+            try_offload! { kernel = deep, device = Device::cpu().unwrap(), args = (u32::MAX,) };
+        assert!(
+            matches!(outcome, Err(Error::StackOverflow { .. })),
+            "{outcome:?}"
+        );
+    });
+    child.alike().env("OFFLOAD_RT_CHECK", "races").run();
+}

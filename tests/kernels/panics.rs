@@ -63,6 +63,13 @@ mod gpu {
     }
 
     #[offload_kernel]
+    pub fn wait_under_a_guard(from: &[u32], tile: Shared<u32, 8>) {
+        let (_guard, thread) = (BarrierAtEnd, thread_idx_x() as usize);
+        sync_threads();
+        tile.set(thread, from[thread]); // panics: others wait
+    }
+
+    #[offload_kernel]
     pub fn overrun(tile: Shared<u32, 8>) {
         tile.set(thread_idx_x() as usize, 1); // panics: shared
     }
@@ -179,6 +186,12 @@ fn a_destructor_can_launch_while_the_host_unwinds() {
     .unwrap_err();
     message_of(outcomes.pop().unwrap(), "load_under_a_guard", "guarded");
     assert_eq!(outcomes, [Ok(())]);
+}
+
+#[test]
+fn the_destructors_of_threads_that_were_waiting_may_be_kernel_code() {
+    let outcome = try_launch!(gpu::wait_under_a_guard, 2, 8, (&[1; 3][..]));
+    message_of(outcome, "wait_under_a_guard", "others wait");
 }
 
 #[test]

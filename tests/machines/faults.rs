@@ -7,6 +7,7 @@ use std::ffi::CString;
 use std::{env, thread};
 
 use offload_rt::*;
+use offload_rt_kernel::report::Report;
 
 use crate::calls::{self, NEWEST, input, output, scalar};
 use crate::child::{Child, child};
@@ -132,7 +133,9 @@ fn check_recovery(
             .iter()
             .any(|error| error.to_string().contains("olMemFree"));
     assert!(
-        left <= 2048 || is_freeing || LEAKS_IN_THE_PLUGIN.contains(&function),
+        left <= 128 * size_of::<Report>() as u64
+            || is_freeing
+            || LEAKS_IN_THE_PLUGIN.contains(&function),
         "{left} bytes leaked"
     );
 }

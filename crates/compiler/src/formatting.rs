@@ -3,15 +3,16 @@
 use crate::llvm::{Builder, FUNCTION, Module, Opcode};
 use crate::names;
 
-const MODULES: [&str; 3] = ["::flt2dec::", "::bignum::", "core::fmt::float::"];
+/// `core` has moved the first two within `num` before.
+fn formats_floats(path: &str) -> bool {
+    let is_of_num = path.contains("core::num::")
+        && (path.contains("::flt2dec::") || path.contains("::bignum::Big32x40"));
+    is_of_num || path.contains("core::fmt::float::")
+}
 
 pub(crate) fn keep_small(module: Module) {
     for function in module.functions() {
-        let path = names::path(&function.name());
-        if function.is_declaration()
-            || !path.contains("core::")
-            || !MODULES.iter().any(|it| path.contains(it))
-        {
+        if function.is_declaration() || !formats_floats(&names::path(&function.name())) {
             continue;
         }
         ["minsize", "optsize"]

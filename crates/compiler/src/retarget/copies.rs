@@ -23,7 +23,7 @@ pub(super) fn widen(module: Module) -> Result<()> {
         for call in function.users() {
             let caller = call.block().function();
             if !caller.has(FUNCTION, "optsize") && replace(call, kind, addresses) {
-                changed.insert(caller);
+                changed.insert(caller.name());
             }
         }
     }
@@ -38,9 +38,9 @@ pub(super) fn widen(module: Module) -> Result<()> {
         )?;
     }
     module.run("always-inline,globaldce", None)?;
-    changed
-        .iter()
-        .for_each(|it| it.run("sccp,simplifycfg", None));
+    // Those that nothing calls are gone.
+    let left = changed.iter().filter_map(|name| module.global(name));
+    left.for_each(|it| it.run("sccp,simplifycfg", None));
     Ok(())
 }
 

@@ -99,6 +99,7 @@ fn wait(value: u64, source: u32) -> u64 {
     let running = running();
     running.is_last.set(true);
     CURRENT.set(running.outer);
+    let _resumed = Resumed(running);
     let (thread, place) = (running.number(), Location::caller());
     let stop = Stop {
         place,
@@ -106,12 +107,20 @@ fn wait(value: u64, source: u32) -> u64 {
         source,
         thread,
     };
-    let result = match running.yielder {
+    match running.yielder {
         Some(yielder) => suspend(yielder, stop),
         None => wait_through(running.block, stop),
-    };
-    CURRENT.set(ptr::from_ref(running).cast());
-    result
+    }
+}
+
+/// Makes a waiting thread current again, even if it is unwound, since its destructors may be kernel code.
+struct Resumed<'a>(&'a Running<'a>);
+
+impl Drop for Resumed<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        CURRENT.set(ptr::from_ref(self.0).cast());
+    }
 }
 
 /// For whoever calls an entry with a block of their own.
@@ -238,12 +247,19 @@ pub(crate) fn expose_shared<T>(array: *mut T) {
     observe(array, 0, || Deed::Expose);
 }
 
+/// Runs out of stack here, if at all. In the observer that would leave its records borrowed, or the allocator locked.
+#[inline(never)]
+fn touch_stack() {
+    core::hint::black_box(&core::mem::MaybeUninit::<[u8; 16 << 10]>::uninit());
+}
+
 #[inline(always)]
 #[track_caller]
 fn observe<T>(array: *mut T, index: usize, deed: impl FnOnce() -> Deed) {
     #[cold]
     #[track_caller]
     fn tell(observer: &dyn Fn(&SharedAccess), array: usize, index: usize, size: usize, deed: Deed) {
+        touch_stack();
         let running = running();
         let array = array.wrapping_sub(running.block.shared.addr());
         let (offset, thread, place) = (array + index * size, running.number(), Location::caller());
