@@ -21,7 +21,7 @@ pub fn message_of(work: impl FnOnce()) -> String {
 fn assert_fails_here(work: impl FnOnce()) {
     let message = message_of(work);
     assert!(
-        message.contains("failures.rs") && message.ends_with("a bad item"),
+        message.contains("failures.rs") && message.contains(": a bad item (block "),
         "{message}"
     );
     assert_eq!((0..100).into_gpu_iter().sum::<i32>(), 4950);
