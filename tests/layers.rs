@@ -170,10 +170,15 @@ fn no_files_import_each_other() {
         "macros",
     ]
     .map(|name| format!("crates/{name}/src"));
+    let mut found = Vec::new();
     for source in crates.iter().map(String::as_str).chain(["src"]) {
-        let circles = circles(graph(source));
-        assert!(circles.is_empty(), "in {source}:\n{}", circles.join("\n"));
+        found.extend(
+            circles(graph(source))
+                .iter()
+                .map(|it| format!("in {source}: {it}")),
+        );
     }
+    assert!(found.is_empty(), "{}", found.join("\n"));
 }
 
 #[test]

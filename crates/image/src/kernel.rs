@@ -91,3 +91,19 @@ impl Behaviour {
         self.memory_accesses = self.memory_accesses.saturating_add(other.memory_accesses);
     }
 }
+
+/// What each thread of a kernel takes of a GPU. A figure is `None` where the image or the log does not say.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// On AMD, the vector registers.
+    pub registers: Option<u32>,
+    /// AMD's, which a warp has in common.
+    pub scalar_registers: Option<u32>,
+    /// Without what recursion or a call through a pointer may add.
+    pub stack_bytes: Option<u32>,
+    /// NVIDIA counts the bytes of the instructions that store a register on the stack.
+    pub spill_bytes: Option<u32>,
+    /// AMD counts the registers.
+    pub spilled_registers: Option<u32>,
+}

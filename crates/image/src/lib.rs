@@ -52,6 +52,5 @@ pub use error::ImageError;
 pub use file::{find_embedded, list, read};
 pub use format::Format;
 pub use image::{Image, MAX_BYTES, is_cuda_system_call};
-pub use kernel::{Behaviour, KernelEntry, Param};
+pub use kernel::{Behaviour, KernelEntry, Param, Resources};
 pub use matching::best_for;
-pub use resources::Resources;

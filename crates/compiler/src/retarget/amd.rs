@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use offload_rt_image::Architecture;
 use offload_rt_kernel::report::{OUT_OF_STACK, PanicRecord, PanicReport};
 
-use super::GLOBAL;
+use super::spaces::GLOBAL;
 use crate::graph::Graph;
 use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
 use crate::names;

@@ -9,6 +9,7 @@ mod spaces;
 use anyhow::Result;
 use offload_rt_image::{Architecture, Vendor, is_cuda_system_call};
 
+pub(crate) use self::spaces::SHARED;
 use crate::llvm::{FUNCTION, Linkage, Machine, Module, Value};
 use crate::names;
 use crate::toolchain::Llvm;
@@ -31,10 +32,6 @@ pub(crate) const OPTIONS: &[&str] = &[
 ];
 
 pub(crate) const KERNEL_CONVENTIONS: [u32; 2] = [nvidia::KERNEL, amd::KERNEL];
-
-/// The address spaces of device memory and of a block's shared memory, on both vendors' GPUs.
-const GLOBAL: u32 = 1;
-pub(crate) const SHARED: u32 = 3;
 
 pub(crate) struct Target<'a> {
     architecture: &'a Architecture,

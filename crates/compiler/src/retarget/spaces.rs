@@ -1,7 +1,10 @@
 //! Tells the back ends which pointers lead to device memory. Their loads and stores then need not find that out.
 
-use super::GLOBAL;
 use crate::llvm::{Builder, Opcode, Value};
+
+/// The address spaces of device memory and of a block's shared memory, on both vendors' GPUs.
+pub(super) const GLOBAL: u32 = 1;
+pub(crate) const SHARED: u32 = 3;
 
 /// An address that the host has put into a value is never one of the stack or of shared memory.
 pub(super) fn mark_global(entry: Value) {

@@ -13,12 +13,10 @@ use std::{ptr, thread};
 use offload_rt_image::Image;
 use offload_rt_kernel::cpu::{Entry, WARP_SIZE};
 
+use self::kernel::{HostKernel, LABEL, MAX_SHARED_BYTES};
 use crate::error::{Error, Result};
 use crate::seam::*;
 use crate::{Backend, Health, Properties};
-
-const MAX_SHARED_BYTES: u32 = 48 << 10;
-const LABEL: &str = "the CPU device";
 
 /// The executor of the CPU device.
 pub fn cpu() -> &'static dyn Executor {
@@ -95,7 +93,7 @@ impl Executor for Cpu {
     #[cfg(feature = "cpu")]
     fn host_kernel(&self, entry: Entry, name: String) -> Option<LoadedKernel> {
         Some(LoadedKernel {
-            raw: Box::new(kernel::HostKernel {
+            raw: Box::new(HostKernel {
                 entry,
                 name: name.clone(),
             }),
