@@ -8,13 +8,11 @@ use std::sync::{Mutex, Once};
 use offload_rt_cpu::{Checks, Fault, Hazard, Launch, MIN_STACK_BYTES};
 use offload_rt_kernel::cpu::{Entry, Slot};
 
+use super::facts::{LABEL, MAX_SHARED_BYTES};
 use crate::config::{self, RaceCheck};
 use crate::error::{Error, Result, with_thread, write_to_stderr};
 use crate::lock;
 use crate::seam::{RawArgument, RawKernel, RawLaunch, RawQueue, Verdict};
-
-pub const MAX_SHARED_BYTES: u32 = 48 << 10;
-pub const LABEL: &str = "the CPU device";
 
 /// What every liboffload can give a block on every GPU, besides the report and the floor of the stack.
 const PORTABLE_SHARED_BYTES: u32 = MAX_SHARED_BYTES - 32;

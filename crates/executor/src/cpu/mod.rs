@@ -2,6 +2,7 @@
 
 #![allow(unsafe_code)]
 
+mod facts;
 #[cfg(feature = "cpu")]
 mod kernel;
 
@@ -13,7 +14,7 @@ use std::{ptr, thread};
 use offload_rt_image::Image;
 use offload_rt_kernel::cpu::{Entry, WARP_SIZE};
 
-use self::kernel::{HostKernel, LABEL, MAX_SHARED_BYTES};
+use self::facts::{LABEL, MAX_SHARED_BYTES};
 use crate::error::{Error, Result};
 use crate::seam::*;
 use crate::{Backend, Health, Properties};
@@ -93,7 +94,7 @@ impl Executor for Cpu {
     #[cfg(feature = "cpu")]
     fn host_kernel(&self, entry: Entry, name: String) -> Option<LoadedKernel> {
         Some(LoadedKernel {
-            raw: Box::new(HostKernel {
+            raw: Box::new(kernel::HostKernel {
                 entry,
                 name: name.clone(),
             }),
