@@ -4,8 +4,9 @@
 
 use anyhow::Result;
 
+use crate::graph::calls_of;
+use crate::inline;
 use crate::llvm::{FloatFlags, Module, Value};
-use crate::{inline, names};
 
 /// The attribute of such a kernel's entry.
 pub(crate) const MARK: &str = "offload-rt-fast-math";
@@ -23,8 +24,7 @@ pub(crate) fn apply(module: Module, entries: &[Value]) -> Result<()> {
             FloatFlags::FUSE
         });
     }
-    let questions = module.global(&names::ours("is_fast_math"));
-    for call in questions.map_or(Vec::new(), Value::users) {
+    for call in calls_of(module, "is_fast_math") {
         call.replace_uses(
             call.ty()
                 .constant(is_marked(&call.block().function()).into()),

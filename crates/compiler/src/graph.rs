@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use crate::llvm::{Module, Value};
+use crate::names;
 
 /// One global that another names, and the instruction that does, unless the other is a variable.
 pub(crate) type Edge = (Value, Option<Value>);
@@ -125,4 +126,11 @@ pub(crate) fn named_in(user: Value) -> Vec<Value> {
         }
     }
     found
+}
+
+/// The calls of one of our own functions, which the module need not have.
+pub(crate) fn calls_of(module: Module, name: &str) -> Vec<Value> {
+    module
+        .global(&names::ours(name))
+        .map_or(Vec::new(), Value::users)
 }

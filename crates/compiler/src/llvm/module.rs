@@ -9,6 +9,7 @@ use super::ffi::{Chars, c_text};
 use super::handles::{
     Buffer, Context, DataLayout, Diagnostic, Machine, Metadata, Module, Opaque, Type, Value,
 };
+use super::value::Linkage;
 
 type Handler = extern "C" fn(Diagnostic, *mut c_void);
 as_they_are!(Handler);
@@ -183,7 +184,13 @@ impl Module {
         let other = self.context().read(text.as_bytes())?;
         other.set_triple(&self.triple());
         other.set_data_layout(self.data_layout());
-        self.link(other)
+        self.link(other)?;
+        // They have come only if they are used, and an image must not export those that stay.
+        let functions = self.functions().into_iter();
+        functions
+            .filter(|it| it.linkage() == Linkage::LINK_ONCE)
+            .for_each(|it| it.set_linkage(Linkage::INTERNAL));
+        Ok(())
     }
 
     /// `passes` is a pipeline as `opt` takes it.

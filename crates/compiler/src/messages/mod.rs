@@ -15,7 +15,7 @@ use offload_rt_kernel::report::MESSAGE_CAPACITY;
 
 use self::capture::{About, Capture, Question, Site};
 pub(crate) use self::formatters::{Formatters, find as find_formatters};
-use crate::graph::Graph;
+use crate::graph::{Graph, calls_of};
 use crate::llvm::{Builder, FUNCTION, Linkage, Module, RESULT, Value};
 use crate::{names, panics};
 
@@ -133,12 +133,6 @@ impl Messages {
         }
         notes
     }
-}
-
-fn calls_of(module: Module, name: &str) -> Vec<Value> {
-    module
-        .global(&names::ours(name))
-        .map_or(Vec::new(), Value::users)
 }
 
 /// Has `work` make the code that takes the place of a call, whose first argument is the address of the values.

@@ -11,7 +11,7 @@ use offload_rt_kernel::report::{OUT_OF_STACK, PanicRecord, PanicReport};
 
 use super::spaces::GLOBAL;
 use crate::graph::Graph;
-use crate::llvm::{Builder, Linkage, Module, Opcode, Value};
+use crate::llvm::{Builder, Module, Opcode, Value};
 use crate::names;
 use crate::toolchain::Llvm;
 
@@ -156,11 +156,6 @@ pub(super) fn check_stacks(module: Module, entries: &[Value]) -> Result<()> {
         user.unset("amdgpu-no-dispatch-ptr");
     }
     module.link_text(PRIMITIVES)?;
-    module
-        .functions()
-        .into_iter()
-        .filter(|it| it.linkage() == Linkage::LINK_ONCE)
-        .for_each(|it| it.set_linkage(Linkage::INTERNAL));
     module.run("always-inline,globaldce", None)
 }
 

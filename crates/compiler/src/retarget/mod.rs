@@ -10,7 +10,7 @@ use anyhow::Result;
 use offload_rt_image::{Architecture, Vendor, is_cuda_system_call};
 
 pub(crate) use self::spaces::SHARED;
-use crate::llvm::{FUNCTION, Linkage, Machine, Module, Value};
+use crate::llvm::{FUNCTION, Machine, Module, Value};
 use crate::names;
 use crate::toolchain::Llvm;
 
@@ -68,13 +68,7 @@ impl<'a> Target<'a> {
         if entries.is_empty() {
             return Ok(());
         }
-        module.link_text(primitives)?;
-        // Some stay as functions, and must not be exported.
-        let functions = module.functions().into_iter();
-        functions
-            .filter(|it| it.linkage() == Linkage::LINK_ONCE)
-            .for_each(|it| it.set_linkage(Linkage::INTERNAL));
-        Ok(())
+        module.link_text(primitives)
     }
 
     /// Gives the data its places on this GPU. That comes late, as LLVM can tell little of an address that it has cast from another space.
