@@ -5,7 +5,7 @@
 use std::env;
 use std::path::PathBuf;
 
-use offload_rt_executor::config::word;
+use offload_rt_executor::config::{is_off, word};
 pub(crate) use offload_rt_executor::config::{local_rank, stack_bytes};
 use offload_rt_image::Vendor;
 use offload_rt_loader::variable;
@@ -59,7 +59,7 @@ pub(crate) enum TraceRequest {
 pub(crate) fn trace() -> Option<TraceRequest> {
     const NAME: &str = "OFFLOAD_RT_TRACE";
     match word(NAME)?.as_str() {
-        "0" | "false" | "no" | "off" => None,
+        word if is_off(word) => None,
         "1" | "true" | "yes" | "on" => Some(TraceRequest::Summary),
         _ => variable(NAME).map(|path| TraceRequest::Timeline(path.into())),
     }

@@ -49,6 +49,11 @@ fn size(text: &str) -> Option<u32> {
     (count.checked_mul(1 << shift)).filter(|bytes| (1..=1 << 30).contains(bytes))
 }
 
+/// Whether a variable's [`word`] switches something off.
+pub fn is_off(word: &str) -> bool {
+    matches!(word, "0" | "false" | "no" | "off")
+}
+
 /// What the CPU device does about races.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum RaceCheck {
@@ -76,7 +81,7 @@ pub(crate) fn race_check() -> Result<RaceCheck> {
 
 fn parse_check(text: &str) -> Option<RaceCheck> {
     let seed = match text.split_once(':') {
-        None if ["0", "false", "no", "none", "off"].contains(&text) => return Some(RaceCheck::Off),
+        None if is_off(text) || text == "none" => return Some(RaceCheck::Off),
         None if text == "races" => RandomState::new().hash_one(()) % 1_000_000,
         Some((name, seed)) if name.trim() == "races" => seed.trim().parse().ok()?,
         _ => return None,
@@ -89,7 +94,7 @@ pub(crate) fn cache() -> Option<PathBuf> {
     const NAME: &str = "OFFLOAD_RT_CACHE";
     let absolute = |name| path(name).filter(|path| path.is_absolute());
     match word(NAME).as_deref() {
-        Some("0" | "false" | "no" | "off") => None,
+        Some(word) if is_off(word) => None,
         None | Some("1" | "true" | "yes" | "on") => {
             let caches =
                 absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
