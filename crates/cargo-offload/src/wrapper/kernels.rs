@@ -34,7 +34,7 @@ pub(super) fn embed(unit: &mut Unit, findings: Option<Findings>) -> Result<Optio
     if unit.record.package.name == RUNTIME_PACKAGE && unit.rustc.is_library() {
         return Ok(Some(running));
     }
-    let printed = running.finish()?;
+    let printed = running.finish(&mut unit.inputs)?;
     let gated = findings
         .map(|findings| gated::compile(unit, gpus, findings, &shadow))
         .transpose()?

@@ -123,12 +123,8 @@ impl Unit<'_> {
             return Ok(Some(exit_code(output.status)));
         }
         eprint!("{held_back}");
-        if let Some(shadow) = shadow {
-            let dep_info = shadow.dep_info.clone();
-            if let Err(error) = shadow.finish() {
-                return explain::failure(&self, error).map(Some);
-            }
-            self.inputs.extend(DepInfo::read(&dep_info)?);
+        if let Some(Err(error)) = shadow.map(|it| it.finish(&mut self.inputs)) {
+            return explain::failure(&self, error).map(Some);
         }
         // What we generate changes only when one of the other inputs does.
         (self.inputs.files).retain(|file| !file.starts_with(&self.session.folder));

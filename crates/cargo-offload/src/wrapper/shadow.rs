@@ -9,9 +9,10 @@ use std::path::{PathBuf, absolute};
 use std::process::Output;
 use std::thread::{self, JoinHandle};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::{Invocation, Unit};
+use crate::dep_info::DepInfo;
 use crate::process::capture;
 use crate::record::{KERNEL_PACKAGE, RUNTIME_PACKAGE, Record, Shadow};
 
@@ -41,21 +42,20 @@ const OF_THE_HOST: &[&str] = &[
 pub(super) struct Running {
     rustc: JoinHandle<Result<Output>>,
     /// Will name the files that it has read. The host's compilation leaves out those that are only for a GPU.
-    pub dep_info: PathBuf,
+    dep_info: PathBuf,
 }
 
 impl Running {
-    /// Returns what rustc has printed.
-    pub fn finish(self) -> Result<String> {
+    /// Adds what rustc has read to `inputs`, and returns what it has printed.
+    pub fn finish(self, inputs: &mut DepInfo) -> Result<String> {
         let output = self
             .rustc
             .join()
             .unwrap_or_else(|panic| resume_unwind(panic))?;
         let printed = String::from_utf8_lossy(&output.stderr).into_owned();
-        match output.status.success() {
-            true => Ok(printed),
-            false => Err(ShadowError(printed).into()),
-        }
+        ensure!(output.status.success(), ShadowError(printed));
+        inputs.extend(DepInfo::read(&self.dep_info)?);
+        Ok(printed)
     }
 }
 

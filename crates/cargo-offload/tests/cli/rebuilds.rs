@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::{fs, io};
 
-use crate::fixture::{Fixture, bare_manifest, program, succeeds};
+use crate::fixture::{Fixture, assert_mentions, bare_manifest, program, succeeds};
 
 const RUN: &str = "run --gpu sm_90";
 
@@ -75,6 +75,10 @@ fn files_that_only_the_gpu_reads_are_watched() {
     assert!(stores("7000012"));
     fixture.edit("split/src/device.rs", "10", "20");
     assert!(stores("7000022"));
+
+    // So are those of offload-rt itself, which change when a checkout of it is updated.
+    let watched = fs::read_to_string(fixture.executable().with_extension("d")).unwrap();
+    assert_mentions(&watched, &["float/software/exponential.rs"]);
 }
 
 #[test]
