@@ -40,13 +40,16 @@ impl Software<f32> {
 impl Software<f64> {
     #[inline(always)]
     pub(crate) fn exp(x: f64) -> f64 {
-        let (exponent, excess) = exp_in_parts(x);
-        let mut power = (excess + 1.0).shifted(exponent);
-        if x.abs() >= 708.0 || x.is_nan() {
+        let (exponent, rest, series) = exp_in_parts(x);
+        let near_one = series.mul_add(rest, 1.0).mul_add(rest, 1.0);
+        let mut power = f64::from_bits(near_one.to_bits().wrapping_add(u64::from(exponent) << 52));
+        // A GPU has few units for `f64`. First words are in the same order when read as `f32`, or else NaN.
+        let is_normal = f32::from_bits(x.high_word()).abs() < f32::from_bits(708_f64.high_word());
+        if !is_normal {
             core::hint::cold_path();
             power = match x {
                 ..-750.0 => 0.0,
-                ..750.0 => (excess + 1.0).scaled(exponent),
+                ..750.0 => near_one.scaled(exponent),
                 _ => x + f64::INFINITY,
             };
         }
@@ -56,7 +59,8 @@ impl Software<f64> {
     /// It is `m / (m + 2)`, where `m = exp(2x) - 1`.
     #[inline(always)]
     pub(crate) fn tanh(x: f64) -> f64 {
-        let (exponent, excess) = exp_in_parts(2.0 * x.abs());
+        let (exponent, rest, series) = exp_in_parts(2.0 * x.abs());
+        let excess = (series * rest).mul_add(rest, rest);
         let scale = 1_f64.shifted(exponent);
         let above = excess.mul_add(scale, scale - 1.0);
         let recip = (above + 2.0).near_recip();
@@ -68,9 +72,9 @@ impl Software<f64> {
     }
 }
 
-/// The `e` and the small `f` for which `exp(x) = 2^e * (1 + f)`.
+/// The `e`, the small `r` and the `s` for which `exp(x) = 2^e * (1 + r + s * r^2)`.
 #[inline(always)]
-fn exp_in_parts(x: f64) -> (u32, f64) {
+fn exp_in_parts(x: f64) -> (u32, f64, f64) {
     // Where it does no harm a constant has only 21 bits, so that it fits in one of NVIDIA's instructions.
     const LOG2_E: f64 = 1.4426946640014648;
     const LN_2: [f64; 2] = [f64::consts::LN_2, 2.319046507662226e-17];
@@ -88,8 +92,5 @@ fn exp_in_parts(x: f64) -> (u32, f64) {
     ];
     let (whole, exponent) = round_product(x, LOG2_E);
     let rest = whole.mul_add(-LN_2[1], whole.mul_add(-LN_2[0], x));
-    (
-        exponent,
-        (polynomial(rest, SERIES) * rest).mul_add(rest, rest),
-    )
+    (exponent, rest, polynomial(rest, SERIES))
 }

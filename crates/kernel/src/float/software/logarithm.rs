@@ -51,12 +51,14 @@ impl Software<f64> {
 
 #[inline(always)]
 fn unless_special<T: Format>(x: T, logarithm: T) -> T {
-    if x > number(0.0) && x < T::INFINITY {
-        logarithm
-    } else if x == number(0.0) {
+    // Infinity stays, and what is negative becomes NaN.
+    let unless_zero = match x.high_word() < T::INFINITY.high_word() {
+        true => logarithm,
+        false => x.mul_add(T::INFINITY, T::INFINITY),
+    };
+    if x == number(0.0) {
         -T::INFINITY
     } else {
-        // Infinity stays, and all else becomes NaN.
-        x.mul_add(T::INFINITY, T::INFINITY)
+        unless_zero
     }
 }
