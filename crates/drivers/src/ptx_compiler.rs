@@ -6,7 +6,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ffi::{CString, c_char, c_int, c_uint, c_void};
+use std::ffi::{CString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
 use std::{fs, ptr};
 
@@ -24,7 +24,6 @@ type Handle = *mut c_void;
 
 function_table! {
     Functions {
-        fn nvPTXCompilerGetVersion(*mut c_uint, *mut c_uint);
         fn nvPTXCompilerCreate(*mut Handle, usize, *const u8);
         fn nvPTXCompilerCompile(Handle, c_int, *const *const c_char);
         fn nvPTXCompilerGetCompiledProgramSize(Handle, *mut usize);
@@ -39,8 +38,6 @@ function_table! {
 
 pub(crate) struct PtxCompiler {
     functions: Functions,
-    /// Changes whenever its output may.
-    pub version: String,
 }
 
 /// What the compiler makes of PTX.
@@ -80,15 +77,7 @@ impl PtxCompiler {
         let path = file.path();
         let functions =
             Functions::bind(file).map_err(|name| format!("{} lacks {name}", path.display()))?;
-        let (mut major, mut minor) = (0, 0);
-        // SAFETY: the call writes two integers.
-        check(unsafe { (functions.nvPTXCompilerGetVersion)(&mut major, &mut minor) })?;
-        // A driver's fixes leave that version as it is.
-        let file = fs::metadata(path).map(|file| (file.len(), file.modified().ok()));
-        Ok(Self {
-            functions,
-            version: format!("{major}.{minor} {} {:?}", path.display(), file.ok()),
-        })
+        Ok(Self { functions })
     }
 
     /// `processor` is such as `sm_90`. An error is the compiler's log.

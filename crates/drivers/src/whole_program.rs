@@ -1,6 +1,7 @@
 //! From PTX to a cubin, with all that a launch has to know about its kernels.
 
 use std::collections::HashMap;
+use std::fs;
 use std::path::Path;
 
 use offload_rt_image::ptx::{
@@ -57,14 +58,16 @@ impl PtxJob<'_> {
         // A target such as `sm_90a` has instructions that plain `sm_90` lacks.
         let processor = Some(image.architecture().processor()).filter(|name| name.ends_with('a'));
         let processor = processor.unwrap_or(self.architecture);
-        let compiler = PtxCompiler::beside(self.libcuda.path()).map_err(CompileError::Compiler)?;
+        // The compiler comes with the driver, whose file stands for it. So a cubin in the cache spares opening it.
+        let libcuda = self.libcuda.path();
+        let stamp = fs::metadata(libcuda).map(|file| (file.len(), file.modified().ok()));
         let key = [
-            format!("{} {processor}\n", compiler.version).as_bytes(),
+            format!("{} {:?} {processor}\n", libcuda.display(), stamp.ok()).as_bytes(),
             &ptx,
         ]
         .concat();
         let compiled = cubin_cache::get_or_compile(self.cache, &key, || {
-            compiler.compile(&ptx, processor, source.has_lines())
+            PtxCompiler::beside(libcuda)?.compile(&ptx, processor, source.has_lines())
         });
         let Compiled { cubin, log } = compiled.map_err(CompileError::Compiler)?;
 
