@@ -68,7 +68,7 @@ impl Queue {
     /// Waits for the work queued so far, and fails if one of its kernels did.
     ///
     /// It gives the first such error that the calling thread has not had yet, and passes over the others.
-    /// A short wait polls. One that passes 2 ms sleeps.
+    /// A short wait polls. One that passes 8 ms sleeps.
     #[inline]
     pub fn wait(&self) -> Result<()> {
         let result = self.ledger.wait(self.checked()?.tail());

@@ -13,8 +13,8 @@ use crate::sync::thread;
 
 /// Polling this long keeps its core; longer polling offers the core to other threads.
 const SPIN: Duration = Duration::from_micros(20);
-/// A longer wait sleeps.
-const POLL: Duration = Duration::from_millis(2);
+/// A longer wait sleeps. Being woken takes about 0.2 ms, which must be little beside it.
+const POLL: Duration = Duration::from_millis(8);
 /// How often a sleeper looks for a fault, after which no driver would wake it.
 const FAULT_CHECK: Duration = Duration::from_millis(10);
 
