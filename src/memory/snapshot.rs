@@ -12,6 +12,9 @@ use crate::queue::Access;
 
 /// From this size, memory without pointers and atomics is not worth a copy on the host. Less would make many transfers.
 const OWN_TRANSFER_BYTES: usize = 256 << 10;
+/// The same where there are at most [`FEW_PARTS`].
+const OWN_TRANSFER_BYTES_OF_FEW: usize = 4 << 10;
+const FEW_PARTS: usize = 8;
 
 pub(crate) struct Snapshot<'a> {
     /// The copies lie in it, at addresses whose provenance is exposed.
@@ -41,10 +44,14 @@ impl<'a> Snapshot<'a> {
             Some(spans.partition_point(|span| span.end <= address))
                 .filter(|&it| spans.get(it).is_some_and(|span| span.contains(&address)))
         };
+        let own_transfer_bytes = match spans.len() {
+            ..=FEW_PARTS => OWN_TRANSFER_BYTES_OF_FEW,
+            _ => OWN_TRANSFER_BYTES,
+        };
         let part = |span: &Addresses| Part {
             span: span.clone(),
             align: (1, span.start),
-            copy: (span.len() < OWN_TRANSFER_BYTES).then_some(0),
+            copy: (span.len() < own_transfer_bytes).then_some(0),
         };
         let mut parts: Vec<_> = spans.iter().map(part).collect();
         for (span, align) in reach.objects.iter().filter(|(span, _)| !span.is_empty()) {

@@ -12,6 +12,10 @@ pub fn median(mut call: impl FnMut()) -> f64 {
         call();
         seconds.push(start.elapsed().as_secs_f64());
     }
+    middle(seconds)
+}
+
+pub fn middle(mut seconds: Vec<f64>) -> f64 {
     seconds.sort_by(f64::total_cmp);
     seconds[seconds.len() / 2]
 }

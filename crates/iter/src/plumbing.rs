@@ -36,7 +36,7 @@ pub unsafe trait Stage: Arrays + Sized {
     type Item;
     /// Whether every position has an item.
     const IS_DENSE: bool;
-    /// The size of the largest element that a position reads. It decides how many neighbouring positions one thread takes.
+    /// The size of the elements that a position reads, together. It decides how many neighbouring positions one thread takes.
     const ELEMENT_BYTES: usize;
 
     /// The number of positions.

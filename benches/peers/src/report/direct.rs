@@ -67,7 +67,7 @@ impl Direct {
         Ok(Self {
             device,
             queue,
-            ptx: embedded_ptx(program)?,
+            ptx: embedded_ptx(program, "accumulate")?,
             cudarc: CudaContext::new(0)?.new_stream()?,
         })
     }
@@ -145,7 +145,7 @@ impl Direct {
             .iter()
             .map(|kernel| kernel.name.as_str());
         let name = names
-            .find(|name| name.contains(kernel))
+            .find(|name| name.contains(kernel) && name.ends_with("_single_pass"))
             .context("no kernel")?;
         let ours = Side {
             launch: Box::new(|| launch(&x, &mut y).unwrap()),

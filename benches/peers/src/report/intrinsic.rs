@@ -8,6 +8,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::timing::middle;
 use crate::{Row, embedded_ptx};
 
 /// The workload, what the table calls it, and its target.
@@ -21,7 +22,16 @@ const ROWS: [(&str, &str, f64); 7] = [
     ("threads", "8 threads of 1 KiB calls, each call", 3.0),
 ];
 
-const STARTS: usize = 15;
+/// What the table calls it, the workload, and the same through the intrinsic.
+const SAFE_ROWS: [(&str, [&str; 2]); 4] = [
+    ("`offload!`, 1 KiB", ["macro-1k", "add-1k"]),
+    ("`offload!`, 64 KiB", ["macro-64k", "add-64k"]),
+    ("`gpu_iter`, 1 KiB", ["iterator-1k", "add-1k"]),
+    ("`gpu_iter`, 64 KiB", ["iterator-64k", "add-64k"]),
+];
+
+const TURNS: usize = 3;
+const STARTS: usize = 21;
 
 pub struct Workloads<'a> {
     ours: PathBuf,
@@ -40,7 +50,7 @@ impl<'a> Workloads<'a> {
             true => format!("{line}\n.param .u64 hidden,\n"),
             false => format!("{line}\n"),
         };
-        let ptx = embedded_ptx(&ours)?;
+        let ptx = embedded_ptx(&ours, "add_1k")?;
         let architecture = ptx
             .lines()
             .find_map(|line| line.strip_prefix(".target "))
@@ -84,6 +94,18 @@ impl<'a> Workloads<'a> {
         };
         let mut rows: Vec<_> = ROWS.into_iter().enumerate().map(row).collect();
         rows.push(self.start_row()?);
+        for (work, names) in SAFE_ROWS {
+            let seconds = self.ours(&names.repeat(TURNS))?;
+            let [ours, theirs] =
+                [0, 1].map(|side| middle(seconds.iter().copied().skip(side).step_by(2).collect()));
+            let peers = vec![("our intrinsic".into(), theirs)];
+            rows.push(Row {
+                work,
+                ours,
+                peers,
+                target: 1.0 / 1.1,
+            });
+        }
         Ok(rows)
     }
 
@@ -102,8 +124,7 @@ impl<'a> Workloads<'a> {
                 ensure!(child.wait()?.success(), "{command:?} failed");
             }
         }
-        let [ours, theirs] =
-            times.map(|mut times| *times.select_nth_unstable_by(STARTS / 2, f64::total_cmp).1);
+        let [ours, theirs] = times.map(middle);
         Ok(Row {
             work: "start to first result",
             ours,

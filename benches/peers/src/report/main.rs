@@ -87,13 +87,14 @@ fn time(seconds: f64) -> String {
     }
 }
 
-/// The PTX that `cargo offload` embedded in a program.
-fn embedded_ptx(program: &std::path::Path) -> Result<String> {
+/// The PTX that `cargo offload` embedded in a program, for the kernel with this in its name.
+fn embedded_ptx(program: &std::path::Path, kernel: &str) -> Result<String> {
     let file =
         std::fs::read(program).with_context(|| format!("cannot read {}", program.display()))?;
     let images = offload_rt::image::find_embedded(&file)?;
     let ptx = images
         .iter()
+        .filter(|image| image.kernels().iter().any(|it| it.name.contains(kernel)))
         .find(|image| image.format() == offload_rt::image::Format::Ptx)
         .context("no PTX")?;
     Ok(String::from_utf8(ptx.bytes().to_vec())?)

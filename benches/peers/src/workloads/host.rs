@@ -25,20 +25,22 @@ macro_rules! launch {
     }};
 }
 
-type Add<const N: usize> = fn(&[f32; N], *mut [f32; N]);
+type Add<const N: usize> = fn(&[f32; N], &mut [f32; N]);
 
-const ADD_1K: Add<KIB_1> = |x, y| launch!(add_1k, KIB_1, (x, y));
-const ADD_256M: Add<MIB_256> = |x, y| launch!(add_256m, MIB_256, (x, y));
+const ADD_1K: Add<KIB_1> = |x, y| launch!(add_1k, KIB_1, (x, &raw mut *y));
+const ADD_256M: Add<MIB_256> = |x, y| launch!(add_256m, MIB_256, (x, &raw mut *y));
 
 pub fn run(name: &str) -> f64 {
     match name {
         "add-1k" => add_pageable(ADD_1K, |call| median(call)),
-        "add-64k" => {
-            add_pageable::<KIB_64>(|x, y| launch!(add_64k, KIB_64, (x, y)), |call| median(call))
-        }
-        "add-4m" => {
-            add_pageable::<MIB_4>(|x, y| launch!(add_4m, MIB_4, (x, y)), |call| median(call))
-        }
+        "add-64k" => add_pageable::<KIB_64>(
+            |x, y| launch!(add_64k, KIB_64, (x, &raw mut *y)),
+            |call| median(call),
+        ),
+        "add-4m" => add_pageable::<MIB_4>(
+            |x, y| launch!(add_4m, MIB_4, (x, &raw mut *y)),
+            |call| median(call),
+        ),
         "add-256m" => add_pageable(ADD_256M, |call| median(call)),
         "first" => add_pageable(ADD_1K, |call| repeat(1, call)),
         "threads" => threads(),
@@ -46,6 +48,14 @@ pub fn run(name: &str) -> f64 {
         "atomics" => atomics(),
         #[cfg(not(libomptarget))]
         "pinned-256m" => add_pinned().unwrap(),
+        #[cfg(not(libomptarget))]
+        "macro-1k" => add_pageable::<KIB_1>(crate::safe::with_macro, |call| median(call)),
+        #[cfg(not(libomptarget))]
+        "macro-64k" => add_pageable::<KIB_64>(crate::safe::with_macro, |call| median(call)),
+        #[cfg(not(libomptarget))]
+        "iterator-1k" => add_pageable::<KIB_1>(crate::safe::with_iterator, |call| median(call)),
+        #[cfg(not(libomptarget))]
+        "iterator-64k" => add_pageable::<KIB_64>(crate::safe::with_iterator, |call| median(call)),
         _ => panic!("no workload is called {name}"),
     }
 }
@@ -83,7 +93,7 @@ fn add<const N: usize>(
         .for_each(|(i, x)| *x = (i % 7) as f32);
     let mut calls = 0.0;
     let seconds = time(&mut || {
-        launch(x.as_array().unwrap(), y.as_mut_ptr().cast());
+        launch(x.as_array().unwrap(), y.as_mut_array().unwrap());
         calls += 1.0;
     });
     assert!(x.iter().zip(y).all(|(x, y)| *y == calls * x), "wrong sums");

@@ -14,6 +14,8 @@ mod host;
 mod kernels;
 #[cfg(libomptarget)]
 mod libomptarget;
+#[cfg(not(any(libomptarget, target_arch = "nvptx64")))]
+mod safe;
 #[cfg(not(target_arch = "nvptx64"))]
 #[path = "../timing.rs"]
 mod timing;

@@ -24,33 +24,36 @@ pub fn beside_cuda(device: Device, peers: &Library) -> Result<()> {
     let arrays =
         || Ok::<_, offload_rt::Error>([ramp(3), ramp(5), ramp(7), Buffer::zeroed(&device, 1)?]);
     let (mut ours, mut theirs) = (arrays()?, arrays()?);
-    let mut addresses = [std::ptr::null_mut(); 4];
-    for (address, array) in addresses.iter_mut().zip(&mut theirs) {
-        *address = array.view_mut().as_mut_ptr()?;
-    }
+    let addresses_of = |arrays: &mut [Buffer<f64>; 4]| {
+        let [a, b, c, sum] = arrays.each_mut().map(|it| it.view_mut().as_mut_ptr());
+        Ok::<_, offload_rt::Error>([a?, b?, c?, sum?])
+    };
+    let (our_addresses, their_addresses) = (addresses_of(&mut ours)?, addresses_of(&mut theirs)?);
     // SAFETY: that is its signature.
     let wait = unsafe { *peers.get::<extern "C" fn()>("peer_wait").unwrap() };
     let mut row = |name: &str, work: &dyn Fn(&mut [Buffer<f64>; 4]) -> Result<()>| -> Result<()> {
         // SAFETY: all five have this signature.
         let peer = unsafe { *peers.get::<Peer>(&format!("peer_{name}")).unwrap() };
-        let call = || {
-            // SAFETY: the arrays have that length.
-            unsafe { peer(&addresses, scalar, LEN as i32) };
+        let call = |addresses| {
+            // SAFETY: the arrays have that length, and each side waits for its work.
+            unsafe { peer(addresses, scalar, LEN as i32) };
             Ok(())
         };
         let wait = || {
             wait();
             Ok(())
         };
-        compare(
-            &format!("BabelStream's {name}, 2^25 f64"),
-            || time(REPEATS, || work(&mut ours), || queue.wait()),
-            || time(REPEATS, call, wait),
-        )?;
+        work(&mut ours).and(queue.wait())?;
+        call(&their_addresses).and(wait())?;
         for (ours, theirs) in ours.iter().zip(&theirs) {
             assert!(ours.gpu_iter().zip(theirs).all(|(a, b)| a == b), "{name}");
         }
-        Ok(())
+        // Both on the same arrays, so that it does not matter where those lie. Repeating a kernel changes nothing.
+        compare(
+            &format!("BabelStream's {name}, 2^25 f64"),
+            || time(REPEATS, || work(&mut ours), || queue.wait()),
+            || time(REPEATS, || call(&our_addresses), wait),
+        )
     };
     row("copy", &|[a, _, c, _]| {
         c.gpu_iter_mut()

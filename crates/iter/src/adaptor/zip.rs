@@ -25,7 +25,7 @@ macro_rules! zip {
         unsafe impl<$($name: Indexed),*> Stage for Zip<($($name,)*)> {
             type Item = ($($name::Item,)*);
             const IS_DENSE: bool = $($name::IS_DENSE)&&*;
-            const ELEMENT_BYTES: usize = largest(&[$($name::ELEMENT_BYTES),*]);
+            const ELEMENT_BYTES: usize = 0 $(+ $name::ELEMENT_BYTES)*;
 
             #[inline(always)]
             fn positions(&self) -> usize {
@@ -97,9 +97,3 @@ macro_rules! zips {
 }
 
 zips!([] 0 A 1 B 2 C 3 D 4 E 5 F 6 G 7 H 8 I 9 J 10 K 11 L);
-
-const fn largest(sizes: &[usize]) -> usize {
-    let [first, rest @ ..] = sizes else { return 0 };
-    let other = largest(rest);
-    if *first > other { *first } else { other }
-}

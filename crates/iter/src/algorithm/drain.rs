@@ -2,14 +2,17 @@
 
 use std::mem::ManuallyDrop;
 
-use offload_rt::kernel::{divergent, global_dim_x, global_idx_x, offload_kernel, on_cpu, on_gpu};
+use offload_rt::kernel::{
+    block_idx_x, block_idx_y, divergent, global_dim_x, global_idx_x, grid_dim_x, offload_kernel,
+    on_cpu, on_gpu, thread_idx_x,
+};
 use offload_rt::{Queue, Result, Shape, Span};
 
 use super::launch::{THREADS, cpu_cores, cpu_share, lend, shape};
 use crate::plumbing::{Portable, Stage};
 
-/// AMD counts the threads of a grid in 32 bits.
-const MOST_BLOCKS: usize = (1 << 31) / THREADS;
+/// The blocks along x. AMD counts the threads of an axis in 32 bits.
+const MOST_IN_ROW: usize = (1 << 31) / THREADS;
 
 /// # Safety
 ///
@@ -33,13 +36,14 @@ pub(crate) unsafe fn write<I: Portable>(
 }
 
 fn shape_for(queue: &Queue, positions: usize) -> Shape {
-    let share = cpu_cores(queue).map_or(THREADS, |cores| cpu_share(cores, positions));
-    shape(
-        queue,
-        positions.div_ceil(share).min(MOST_BLOCKS),
-        THREADS,
-        0,
-    )
+    if let Some(cores) = cpu_cores(queue) {
+        return shape(queue, positions.div_ceil(cpu_share(cores, positions)), 1, 0);
+    }
+    let blocks = positions.div_ceil(THREADS);
+    let rows = blocks.div_ceil(MOST_IN_ROW).max(1);
+    // No device allows the most, so the launch then says what its limit is.
+    let grid = [blocks.div_ceil(rows), rows, 1].map(|it| it.try_into().unwrap_or(u32::MAX));
+    Shape::new(grid, [THREADS as u32, 1, 1])
 }
 
 #[offload_kernel]
@@ -60,22 +64,21 @@ fn collect<I: Portable>(input: ManuallyDrop<I>, output: ManuallyDrop<Span<'_, I:
     });
 }
 
-/// A GPU's threads take the positions in turn, and each of the CPU device's takes a run of them.
+/// A GPU has a thread for each position, and each of the CPU device's takes a run of them.
 #[inline(always)]
 fn own_positions(positions: usize, visit: impl Fn(usize)) {
-    let (thread, threads) = (global_idx_x(), global_dim_x());
     on_cpu(|| {
-        let share = positions.div_ceil(threads);
-        let first = thread.saturating_mul(share);
+        let share = positions.div_ceil(global_dim_x());
+        let first = global_idx_x().saturating_mul(share);
         for position in first..positions.min(first.saturating_add(share)) {
             visit(position);
         }
     });
     on_gpu(|| {
-        let mut position = thread;
-        while position < positions {
+        let block = block_idx_y() as usize * grid_dim_x() as usize + block_idx_x() as usize;
+        let position = block * THREADS + thread_idx_x() as usize;
+        if position < positions {
             divergent(|| visit(position));
-            position = position.saturating_add(threads);
         }
     });
 }

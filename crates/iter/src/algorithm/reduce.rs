@@ -24,8 +24,12 @@ const LANE_BYTES: usize = ROOM_BYTES / 2;
 const LANE_POSITIONS: usize = 16;
 /// With fewer positions a lane takes one, so that costly items still fill the GPU.
 const MANY_POSITIONS: usize = 1 << 19;
-/// Few enough that a large GPU runs them all at once. A second round would leave most of it idle.
-const MOST_RUNS: usize = 1 << 12;
+/// A large GPU runs this many at once, so up to there a run is as short as it can be.
+const RUNS_AT_ONCE: usize = 1 << 12;
+/// Past that a run has these rows. Fewer would not pay for its block, and more would leave the GPU half idle at the end.
+const USUAL_ROWS: usize = 4;
+/// Bounds the memory for the blocks' totals. Values that are too large for a lane get only [`RUNS_AT_ONCE`].
+const MOST_RUNS: usize = 1 << 16;
 /// A block has fewer teams if their totals would take more shared memory than this.
 const TOTALS_BYTES: usize = 4096;
 /// A team can count 2^31 rows.
@@ -96,10 +100,20 @@ pub(crate) unsafe fn enqueue<I: Stage, R: Reduction<I>>(
     let teams = teams::<R::Value>();
     let (least_run, runs_in_block) = match cpu_cores(queue) {
         Some(cores) => (cpu_share(cores, positions), 1),
-        None => (row, teams),
+        None => (
+            positions
+                .div_ceil(RUNS_AT_ONCE)
+                .clamp(row, USUAL_ROWS * row),
+            teams,
+        ),
+    };
+    let most_runs = if size_of::<R::Value>() <= LANE_BYTES {
+        MOST_RUNS
+    } else {
+        RUNS_AT_ONCE
     };
     let run = positions
-        .div_ceil(MOST_RUNS)
+        .div_ceil(most_runs)
         .max(least_run)
         .next_power_of_two();
     let plan = Plan {
