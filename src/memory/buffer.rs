@@ -145,7 +145,7 @@ impl<T, M> Buffer<T, M> {
             )
         };
         Self {
-            address: storage.address(),
+            address: storage.addresses.start,
             storage,
             len,
             atomic_width: None,

@@ -8,6 +8,7 @@ mod commands;
 mod copier;
 mod data;
 mod device_copy;
+mod foreign;
 mod mapping;
 mod mirror;
 mod pinned;

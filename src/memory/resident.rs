@@ -4,7 +4,7 @@
 
 use std::ops::{Index, Range};
 use std::ptr::{self, NonNull};
-use std::slice::SliceIndex;
+use std::slice::{self, SliceIndex};
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 #[cfg(not(offload_device))]
@@ -14,6 +14,7 @@ use std::{fmt, mem};
 use super::HostData;
 use super::device_copy::DeviceCopy;
 use super::mirror::Mirrors;
+use crate::device::Device;
 use crate::error::Result;
 use crate::queue::Access;
 use crate::sync::lock;
@@ -178,6 +179,45 @@ impl<T: Copy + Send + Sync + 'static> Resident<T> {
     pub fn as_mut_ptr(&mut self) -> *mut T {
         (*self.shared.is_fetched.get_mut(), self.shared.is_exposed) = (false, true);
         self.as_ptr().cast_mut()
+    }
+
+    /// The address of its copy on `device`, for cuBLAS, rocBLAS or MPI to read from. It is uploaded if it is not there.
+    ///
+    /// The other library's work must be done before it is next written, used on another device or dropped.
+    ///
+    /// # Errors
+    ///
+    /// The device has no room for it, or the launch that last wrote it has failed.
+    pub fn device_ptr(&self, device: &Device) -> Result<*const T> {
+        self.bring_to(*device, Access::Read)
+            .map(<*mut T>::cast_const)
+    }
+
+    /// Like [`device_ptr`](Self::device_ptr), to write to. The other library's work must be done before it is next used in any way.
+    ///
+    /// # Errors
+    ///
+    /// The same.
+    pub fn device_mut_ptr(&mut self, device: &Device) -> Result<*mut T> {
+        *self.shared.is_fetched.get_mut() = false;
+        self.bring_to(*device, Access::Write)
+    }
+
+    fn bring_to(&self, device: Device, access: Access) -> Result<*mut T> {
+        device.health().check()?;
+        // SAFETY: it is borrowed for longer than the hold lasts.
+        let data = unsafe { HostData::at(self.as_ptr(), self.len(), Access::Read) };
+        let span = data.addresses();
+        let mut mirrors = Mirrors::lock([span.clone()]);
+        mirrors.check(&span, access)?;
+        mirrors.hold(device, &data)?;
+        mirrors.release(slice::from_ref(&span), &[])?;
+        if access.writes() {
+            mirrors.expect_write(&span);
+            mirrors.note_outcome(&span, None);
+        }
+        let copy = mirrors.device_copy(&span);
+        Ok(copy.map_or(self.first.as_ptr(), |it| it.bytes(&span).as_ptr().cast()))
     }
 
     pub(crate) fn lend(&self) -> HostData<'_> {

@@ -35,11 +35,9 @@ impl Queue {
     pub(super) fn allocate_in<T, M>(&self, kind: MemoryKind, len: usize) -> Result<Buffer<T, M>> {
         let (device, bytes) = (self.checked()?.device, len.saturating_mul(size_of::<T>()));
         let fits = |storage: &Storage| {
-            let capacity = storage
-                .allocation
-                .as_ref()
-                .map_or(0, |it| it.addresses().len());
-            (storage.device, storage.kind) == (device, kind)
+            let capacity = storage.addresses.len();
+            storage.allocation.is_some()
+                && (storage.device, storage.kind) == (device, kind)
                 && capacity >= bytes
                 && capacity / 2 <= bytes.max(SMALL_BYTES)
         };

@@ -4,17 +4,22 @@ use std::sync::atomic::AtomicBool;
 
 use super::pinned;
 use super::pool::Allocation;
+use super::ranges::Addresses;
 use crate::device::{ALIGN, Device, MemoryKind};
 use crate::error::Result;
 use crate::queue::Pending;
+
+/// At an address that any reference may have.
+const EMPTY: Addresses = ALIGN..ALIGN;
 
 /// The memory behind a buffer, which outlives all work that uses it.
 pub(super) struct Storage {
     pub device: Device,
     pub kind: MemoryKind,
     pub pending: Pending,
-    /// `None` when empty: such memory reaches no driver.
+    /// `None` for another library's memory, and when empty: such memory reaches no driver.
     pub allocation: Option<Allocation>,
+    pub addresses: Addresses,
     /// Whether the host's cores can index all of it, as far as is known since it was last lent to be written.
     pub is_readable: AtomicBool,
 }
@@ -30,21 +35,26 @@ impl Storage {
             .iter()
             .map(Allocation::bytes)
             .for_each(pinned::register);
-        Ok(Self {
+        let addresses = allocation.as_ref().map_or(0..0, Allocation::addresses);
+        let mut storage = Self::unowned(device, kind, addresses);
+        storage.allocation = allocation;
+        Ok(storage)
+    }
+
+    /// Dropping it frees nothing.
+    pub(super) fn unowned(device: Device, kind: MemoryKind, addresses: Addresses) -> Self {
+        Self {
             device,
             kind,
             pending: Pending::default(),
-            allocation,
+            allocation: None,
+            addresses: if addresses.is_empty() {
+                EMPTY
+            } else {
+                addresses
+            },
             is_readable: AtomicBool::new(false),
-        })
-    }
-
-    /// Of its first byte. Empty memory has one that a reference may have.
-    #[inline]
-    pub(super) fn address(&self) -> usize {
-        self.allocation
-            .as_ref()
-            .map_or(ALIGN, |allocation| allocation.addresses().start)
+        }
     }
 
     /// Zeroes new memory that the host can reach.

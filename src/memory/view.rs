@@ -304,10 +304,7 @@ fn check_readable(storage: &Storage, addresses: Addresses) -> Result<()> {
     let wait =
         |addresses: Addresses| View::<u8>::new(buffer, addresses.start, addresses.len()).as_ptr();
     wait(addresses)?;
-    let is_all_readable = storage
-        .allocation
-        .iter()
-        .all(|all| wait(all.addresses()).is_ok());
+    let is_all_readable = wait(storage.addresses.clone()).is_ok();
     storage.is_readable.store(is_all_readable, Relaxed);
     Ok(())
 }

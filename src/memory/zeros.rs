@@ -88,5 +88,5 @@ fn view_of<T>(
         storage,
         atomic_width,
     };
-    ViewMut::new(View::new(buffer, storage.address() + offset, len))
+    ViewMut::new(View::new(buffer, storage.addresses.start + offset, len))
 }

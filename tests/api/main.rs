@@ -8,6 +8,7 @@ mod buffers;
 mod cpu_device;
 mod failures;
 mod host_data;
+mod other_libraries;
 mod printing;
 mod programs;
 mod queues;
