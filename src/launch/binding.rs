@@ -3,6 +3,7 @@
 use std::{iter, ptr};
 
 use offload_rt_kernel::abi::{MAX_PLANE_SIDE, ParamDef, Passing, shared_offset, unpack_plane};
+use offload_rt_kernel::single_pass;
 
 use super::Operand;
 use super::definition::KernelDef;
@@ -39,6 +40,22 @@ impl KernelDef {
             }
         }
         Ok(())
+    }
+
+    /// Whether these blocks and operands make a [single pass](single_pass).
+    #[inline]
+    pub(super) fn is_single_pass(
+        &self,
+        grid: [u32; 3],
+        block: [u32; 3],
+        operands: &[Operand<'_>],
+    ) -> bool {
+        iter::zip(self.passed_params(), operands).all(|(param, &Operand { extents, .. })| {
+            extents[0] <= single_pass::MAX_LEN
+                && param
+                    .single_pass
+                    .is_none_or(|suits| suits(grid, block, extents))
+        })
     }
 
     /// The dynamic shared memory to launch with: what the user asked for, then the `Shared` arrays.

@@ -20,6 +20,8 @@ pub struct KernelDef {
     path: Option<&'static str>,
     /// Its code on each device, or the lasting reason why it has none.
     pub(super) loaded: PerDevice<Result<Code>>,
+    /// Its entry for a single pass, where it has one.
+    pub(super) single_pass: PerDevice<Option<Code>>,
 }
 
 /// A kernel as one device runs it.
@@ -38,6 +40,7 @@ impl KernelDef {
             host_symbol,
             path: None,
             loaded: PerDevice::new(),
+            single_pass: PerDevice::new(),
         }
     }
 

@@ -3,33 +3,53 @@
 use std::iter;
 
 use offload_rt_image::layout::{FLAT, Layout};
-use offload_rt_kernel::abi;
 use offload_rt_kernel::symbol::SIZES_SUFFIX;
+use offload_rt_kernel::{abi, single_pass};
 
 use super::definition::{Code, KernelDef};
-use super::images::{self, ImageSet};
-use super::{load, selection};
+use super::images::{self, CarriedImage, ImageSet};
+use super::shape::max_threads;
+use super::{Operand, Shape, load, selection};
 use crate::device::{Device, RawProgram};
 use crate::error::{Error, Result};
 use crate::memory::{BytesMut, DeviceData};
 use crate::queue::{Access, Pending};
 
 impl KernelDef {
+    /// The code to run for this launch.
     #[inline]
-    pub(crate) fn code_for(&'static self, device: Device) -> Result<&'static Code> {
+    pub(crate) fn code_for(
+        &'static self,
+        device: Device,
+        shape: Shape,
+        operands: &[Operand<'_>],
+    ) -> Result<&'static Code> {
+        if let Some((grid, block)) = shape.blocks()
+            && self.is_single_pass(grid, block, operands)
+            && let Some(code) = self
+                .single_pass
+                .get_or_try_init(device, || self.load_single_pass(device))?
+            && block.into_iter().fold(1, u32::saturating_mul) <= max_threads(device, &code.kernel)
+        {
+            return Ok(code);
+        }
         let loaded = self
             .loaded
-            .get_or_try_init(device, || match self.load(device) {
+            .get_or_try_init(device, || match self.load_general(device) {
                 Err(error) if !is_missing(&error) => Err(error),
                 lasting => Ok(lasting),
             })?;
         loaded.as_ref().map_err(Error::clone)
     }
 
-    /// The code for the default device, or for the CPU if nobody asked for a GPU that it has no code for.
+    /// The same for the default device, or for the CPU if nobody asked for a GPU that it has no code for.
     #[inline]
-    pub(crate) fn default_code(&'static self) -> Result<(Device, &'static Code)> {
-        let on = |device| Ok((device, self.code_for(device)?));
+    pub(crate) fn default_code(
+        &'static self,
+        shape: Shape,
+        operands: &[Operand<'_>],
+    ) -> Result<(Device, &'static Code)> {
+        let on = |device| Ok((device, self.code_for(device, shape, operands)?));
         match on(Device::current()?) {
             Err(missing) if is_missing(&missing) && !selection::selection()?.was_asked_for => on(
                 selection::fall_back_to_cpu(&format!("for `{self}`, {missing}"))?,
@@ -38,21 +58,40 @@ impl KernelDef {
         }
     }
 
-    fn load(&self, device: Device) -> Result<Code> {
-        let (params, symbol) = (self.definition.params, self.symbol());
-        if let Some(kernel) = device
+    fn load_general(&self, device: Device) -> Result<Code> {
+        match device
             .executor()
             .host_kernel(self.definition.entry, self.to_string())
         {
-            return Ok(Code {
+            Some(kernel) => Ok(Code {
                 kernel,
                 layout: None,
                 program: None,
-            });
+            }),
+            None => self.load(device, self.image(device)?, &self.symbol()),
         }
-        let program = images::find(device, &[ImageSet::linked()?], &symbol, &self.to_string())?
-            .program_with(device, &symbol)?;
-        let kernel = load::kernel(device, program.clone(), &symbol, self.to_string())?;
+    }
+
+    /// Where there is no image, the general entry says why.
+    fn load_single_pass(&self, device: Device) -> Result<Option<Code>> {
+        let symbol = self.symbol() + single_pass::SUFFIX;
+        let carried = device.gpu_index().and_then(|_| self.image(device).ok());
+        let carried = carried.filter(|it| it.image.kernel(&symbol).is_some());
+        carried.map(|it| self.load(device, it, &symbol)).transpose()
+    }
+
+    fn image(&self, device: Device) -> Result<&'static CarriedImage> {
+        images::find(
+            device,
+            &[ImageSet::linked()?],
+            &self.symbol(),
+            &self.to_string(),
+        )
+    }
+
+    fn load(&self, device: Device, image: &CarriedImage, symbol: &str) -> Result<Code> {
+        let (params, program) = (self.definition.params, image.program_with(device, symbol)?);
+        let kernel = load::kernel(device, program.clone(), symbol, self.to_string())?;
         let compiled = kernel.entry.params.iter().map(|param| param.size);
         let is_sized_alike = |layout: &Layout| {
             iter::zip(params, &layout.params).all(|(param, datum)| param.size == datum.size)

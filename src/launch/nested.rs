@@ -25,7 +25,7 @@ pub(crate) struct DefinedLaunch<'a>(Launch<'a>, &'static KernelDef, &'a Code);
 impl<'a> DefinedLaunch<'a> {
     /// # Safety
     ///
-    /// As for [`Launch::new`]. The operands have the kernel's own types.
+    /// As for [`Launch::new`]. The operands have the kernel's own types, and the code was chosen for them and this shape.
     #[inline]
     pub(crate) unsafe fn new(
         device: Device,

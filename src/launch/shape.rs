@@ -94,6 +94,19 @@ impl Shape {
         self.shared_bytes
     }
 
+    /// The grid and the block, for a kernel from `#[offload_kernel]` that allows such a block.
+    #[inline]
+    pub(super) fn blocks(self) -> Option<([u32; 3], [u32; 3])> {
+        match self.grid {
+            Grid::Exact { grid, block } => Some((grid, block)),
+            Grid::Covering(size, block) => {
+                let (grid, block) = size.cover(block, u32::MAX);
+                let [x, y, z] = grid.map(|blocks| blocks.try_into().ok());
+                Some(([x?, y?, z?], block))
+            }
+        }
+    }
+
     /// The shape on `device`, or `None` for an empty grid.
     #[inline]
     pub(super) fn check(
@@ -102,10 +115,7 @@ impl Shape {
         kernel: &LoadedKernel,
     ) -> Result<Option<CheckedShape>> {
         let (limits, entry) = (device.properties(), &kernel.entry);
-        let max_threads = entry
-            .max_threads
-            .unwrap_or(u32::MAX)
-            .min(limits.max_threads_per_block);
+        let max_threads = max_threads(device, kernel);
         let required = entry.required_threads;
         let (grid, block) = match self.grid {
             Grid::Exact { grid, block } => (grid.map(u64::from), block),
@@ -164,6 +174,13 @@ impl Shape {
         at_most("threads", shape.threads(), MAX_THREADS)?;
         Ok(Some(shape))
     }
+}
+
+/// In a block.
+#[inline]
+pub(super) fn max_threads(device: Device, kernel: &LoadedKernel) -> u32 {
+    let own = kernel.entry.max_threads.unwrap_or(u32::MAX);
+    own.min(device.properties().max_threads_per_block)
 }
 
 impl ProblemSize {

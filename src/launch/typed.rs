@@ -81,7 +81,7 @@ impl Queue {
             self.checked()?.device,
             arguments.operands(),
         );
-        let kernel = def.code_for(device)?;
+        let kernel = def.code_for(device, shape, operands.as_ref())?;
         // SAFETY: the arguments are the kernel's, and its own conditions are the caller's.
         unsafe { DefinedLaunch::new(device, def, kernel, shape, operands.as_ref()) }.run(Some(self))
     }
@@ -96,8 +96,8 @@ pub(super) fn run<K: KernelFn>(
 ) -> Result<()> {
     let (def, operands) = (K::definition(), arguments.operands());
     let (device, kernel) = match choose(operands.as_ref())? {
-        Some(device) => (device, def.code_for(device)?),
-        None => def.default_code()?,
+        Some(device) => (device, def.code_for(device, shape, operands.as_ref())?),
+        None => def.default_code(shape, operands.as_ref())?,
     };
     // SAFETY: the arguments are the kernel's, and the permit stands for its own conditions.
     unsafe { DefinedLaunch::new(device, def, kernel, shape, operands.as_ref()) }.run(None)

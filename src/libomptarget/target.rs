@@ -74,8 +74,8 @@ pub(super) unsafe fn launch(kernel: &'static Target, device: i64, args: &KernelA
         Target::Defined(def) => {
             let operands = &arguments::for_defined(def, &slots)?;
             let (device, code) = match named {
-                Some(device) => (device, def.code_for(device)?),
-                None => def.default_code()?,
+                Some(device) => (device, def.code_for(device, shape, operands)?),
+                None => def.default_code(shape, operands)?,
             };
             mappings::settle(|| Ok(device))?;
             // SAFETY: the operands fit the definition, and the intrinsic's caller answers for the rest.

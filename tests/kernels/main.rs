@@ -38,5 +38,6 @@ mod math;
 mod nested;
 mod panic_values;
 mod panics;
+mod single_pass;
 #[path = "../support/twins.rs"]
 mod twins;

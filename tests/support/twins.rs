@@ -17,6 +17,7 @@ use offload_rt::__private::cpu::Slot;
 use offload_rt::__private::{KernelDef, ParamDef, Passing, defined_kernels};
 use offload_rt_cpu as cpu;
 use offload_rt_kernel::report::{OUT_OF_STACK, PANICKED, PanicRecord, PanicReport, Record};
+use offload_rt_kernel::single_pass;
 use stand_in::Driver;
 use stand_in::abi::{Launch, Outcome};
 
@@ -33,6 +34,7 @@ pub fn install() {
 pub unsafe extern "C" fn run_defined(launch: &Launch) -> Outcome {
     // SAFETY: a driver calls this with its own launch.
     let (name, parameters) = unsafe { (launch.name(), launch.parameters()) };
+    let name = name.strip_suffix(single_pass::SUFFIX).unwrap_or(name);
     let Some(def) = defined_kernels().find(|def| def.symbol() == name) else {
         return Outcome::Unknown;
     };

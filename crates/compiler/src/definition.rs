@@ -30,6 +30,7 @@ pub(crate) struct Param {
     pub size: usize,
     pub align: usize,
     pub may_alias: bool,
+    pub is_disjoint: bool,
     pub describe: String,
 }
 
@@ -100,6 +101,9 @@ impl Memory {
             size: self.number(start + offset_of!(ParamDef, size))?,
             align: self.number(start + offset_of!(ParamDef, align))?,
             may_alias: byte(offset_of!(ParamDef, may_alias))? != 0,
+            is_disjoint: self
+                .function(start + offset_of!(ParamDef, single_pass))
+                .is_some(),
             describe: self.function(start + offset_of!(ParamDef, describe))?,
         })
     }

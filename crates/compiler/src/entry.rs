@@ -9,7 +9,7 @@ use offload_rt_kernel::definition::ENTRY_MARK;
 
 use crate::definition::{Found, Param};
 use crate::llvm::{Builder, Context, Module, Type, Value};
-use crate::{fast_math, names};
+use crate::{fast_math, names, single_pass};
 
 /// Adds the function `symbol`, which runs one thread of the Rust function `entry`.
 pub(crate) fn add(module: Module, symbol: &str, entry: Value, found: &Found, data: &[Datum]) {
@@ -17,7 +17,11 @@ pub(crate) fn add(module: Module, symbol: &str, entry: Value, found: &Found, dat
     let hidden = [context.pointer(0), context.int(8 * HIDDEN_PARAMS[1] as u32)];
     let types: Vec<_> = hidden
         .into_iter()
-        .chain(params.iter().flat_map(|param| param_types(context, param)))
+        .chain(
+            params
+                .iter()
+                .flat_map(|param| param_types(context, param, single_pass::is_entry(symbol))),
+        )
         .collect();
     let function = module.function(symbol, context.void().function(&types));
     if found.max_registers > 0 {
@@ -28,6 +32,13 @@ pub(crate) fn add(module: Module, symbol: &str, entry: Value, found: &Found, dat
         function.set(fast_math::MARK, "true");
     }
     let builder = Builder::at_end(function.add_block());
+    let as_word = |extent: Value| match extent.ty().lanes() {
+        Some(_) => {
+            let low = builder.lane(extent, context.int(32).zero());
+            builder.cast_integer(low, context.int(64), false)
+        }
+        None => extent,
+    };
     let number = |number: usize| context.int(64).constant(number as u64);
     let room = |bytes: usize| builder.local(context.int(8).array(bytes as u64), 16);
 
@@ -56,7 +67,7 @@ pub(crate) fn add(module: Module, symbol: &str, entry: Value, found: &Found, dat
             }
             _ => {
                 promise(function, next + 1, param, datum);
-                [0, 1, 2].map(|part| given.get(part).copied().unwrap_or(number(0)))
+                [0, 1, 2].map(|part| given.get(part).copied().map_or(number(0), as_word))
             }
         };
         for (offset, field) in [
@@ -96,7 +107,11 @@ pub(crate) fn inline_all(module: Module) {
         .for_each(Value::force_inlining);
 }
 
-fn param_types(context: Context, param: &Param) -> impl Iterator<Item = Type> {
+fn param_types(
+    context: Context,
+    param: &Param,
+    is_single_pass: bool,
+) -> impl Iterator<Item = Type> {
     let is_memory = !param.passing.is_value() && param.passing != Passing::Shared;
     param
         .passing
@@ -104,6 +119,8 @@ fn param_types(context: Context, param: &Param) -> impl Iterator<Item = Type> {
         .enumerate()
         .map(move |(index, bytes)| match bytes {
             _ if is_memory && index == 0 => context.pointer(0),
+            // As two halves. Were it only cut short, LLVM would still compare 64 bits.
+            _ if is_memory && index == 1 && is_single_pass => context.int(32).vector(2),
             ..=8 => context.int(8 * bytes as u32),
             _ => context.int(64).array(bytes as u64 / 8),
         })

@@ -18,7 +18,7 @@ use crate::llvm::{Context, Linkage, Module, Value};
 use crate::messages::{Formatters, Messages};
 use crate::retarget::{KERNEL_CONVENTIONS, SHARED, Target};
 use crate::toolchain::Llvm;
-use crate::{check, fast_math, inline, names, panics, unroll};
+use crate::{check, fast_math, inline, names, panics, single_pass, unroll};
 
 /// LLVM threads no jumps for a GPU. Without that a `for` loop keeps its `Option`, and its count cannot be worked out.
 const THREAD_JUMPS: &str =
@@ -32,7 +32,7 @@ pub(crate) struct Program {
     pub bitcode: Vec<u8>,
     /// Is compiled only to say what is wrong.
     pub with_debug_info: Vec<u8>,
-    /// The symbol, path and layout of each kernel from `#[offload_kernel]`. A layout has no statics yet.
+    /// The symbol, path and layout of each entry of a kernel from `#[offload_kernel]`. A layout has no statics yet.
     pub kernels: Vec<(String, String, Layout)>,
     pub statics: Vec<(u64, Datum)>,
     pub formatters: Formatters,
@@ -135,8 +135,10 @@ impl Program {
     }
 
     fn kernel_notes(&self, module: Module, messages: Messages) -> Vec<(String, String)> {
-        let paths = self.kernels.iter().map(|(_, path, _)| path);
-        let kernels: Vec<_> = self.entries(module).into_iter().zip(paths).collect();
+        let kernels: Vec<_> = self
+            .kept(module)
+            .map(|(entry, (_, path, _))| (entry, path))
+            .collect();
         let finish = |(note, &(entry, _)): (KernelNote, &(Value, _))| {
             if note.prints && entry.setting("nvvm.maxnreg").is_none() {
                 entry.set("nvvm.maxnreg", PRINTING_REGISTERS);
@@ -152,10 +154,14 @@ impl Program {
     }
 
     fn entries(&self, module: Module) -> Vec<Value> {
+        self.kept(module).map(|(entry, _)| entry).collect()
+    }
+
+    /// A large kernel loses its entry for a single pass.
+    fn kept(&self, module: Module) -> impl Iterator<Item = (Value, &(String, String, Layout))> {
         self.kernels
             .iter()
-            .filter_map(|(symbol, ..)| module.global(symbol))
-            .collect()
+            .filter_map(move |it| Some((module.global(&it.0)?, it)))
     }
 
     fn optimise<'a>(
@@ -171,12 +177,16 @@ impl Program {
             forget_early_panic(module);
         }
         module.run(THREAD_JUMPS, None)?;
+        if single_pass::separate(module, &self.entries(module))? {
+            module.run(THREAD_JUMPS, None)?;
+        }
         fast_math::apply(module, &self.entries(module))?;
         let messages = Messages::capture(module, &self.formatters)?;
         target.lay_out(module);
         inline::single_calls(module);
         module.run("default<O3>", Some(target.machine))?;
         unroll::free_local_arrays(module, target.machine);
+        single_pass::straighten(&self.entries(module));
         Ok((module, target, messages))
     }
 
@@ -224,7 +234,7 @@ impl Program {
             )
         };
         let users: Vec<_> = self.statics.iter().map(users).collect();
-        for ((symbol, _, layout), entry) in self.kernels.iter().zip(self.entries(module)) {
+        for (entry, (symbol, _, layout)) in self.kept(module) {
             let used =
                 self.statics.iter().zip(&users).filter(|(_, users)| {
                     users.as_ref().is_some_and(|users| users.contains(&entry))

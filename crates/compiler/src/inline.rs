@@ -27,6 +27,10 @@ pub(crate) fn single_calls(module: Module) {
     }
 }
 
+pub(crate) fn may_inline(function: Value) -> bool {
+    !function.is_declaration() && !function.has(FUNCTION, "noinline")
+}
+
 /// All that the entries call, unless it recurses or has `#[inline(never)]`.
 pub(crate) fn all_into(module: Module, entries: &[Value]) -> Result<()> {
     if entries.is_empty() {
@@ -34,11 +38,7 @@ pub(crate) fn all_into(module: Module, entries: &[Value]) -> Result<()> {
     }
     loop {
         let graph = Graph::of(module);
-        let is_inlinable = |callee: Value| {
-            !callee.is_declaration()
-                && !callee.has(FUNCTION, "noinline")
-                && !graph.leads_back(callee)
-        };
+        let is_inlinable = |callee: Value| may_inline(callee) && !graph.leads_back(callee);
         // A call that still has the attribute is one that LLVM could not inline.
         let is_next = |it: &Value| {
             it.opcode() == Opcode::CALL

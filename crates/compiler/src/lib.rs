@@ -32,6 +32,7 @@ mod pipeline;
 mod process;
 mod refusal;
 mod retarget;
+mod single_pass;
 mod sources;
 mod stand_in;
 mod statics;

@@ -1,7 +1,7 @@
 //! The stages of a job, in their order.
 
 use std::collections::HashSet;
-use std::thread;
+use std::{iter, thread};
 
 use anyhow::{Context as _, Result};
 use offload_rt_image::layout::Layout;
@@ -18,7 +18,9 @@ use crate::retarget::{self, KERNEL_CONVENTIONS};
 use crate::sources::Sources;
 use crate::toolchain::Llvm;
 use crate::types::Types;
-use crate::{converge, entry, features, formatting, messages, names, neutral, panics, statics};
+use crate::{
+    converge, entry, features, formatting, messages, names, neutral, panics, single_pass, statics,
+};
 
 /// LLVM recurses as deeply as the code is nested.
 pub(crate) const STACK_BYTES: usize = 256 << 20;
@@ -156,17 +158,18 @@ fn prepare(
         match kernel.params(module, &mut types)? {
             Ok(data) => {
                 let entry = kernel::function(module, &kernel.found.entry)?;
-                entry::add(module, &kernel.about.symbol, entry, &kernel.found, &data);
                 let layout = Layout {
                     params: data,
                     statics: Vec::new(),
                     types: types.all,
                 };
-                params.push((
-                    kernel.about.symbol.clone(),
-                    kernel.about.path.clone(),
-                    layout,
-                ));
+                let (symbol, path) = (&kernel.about.symbol, &kernel.about.path);
+                for symbol in
+                    iter::once(symbol.clone()).chain(single_pass::symbol(symbol, &kernel.found))
+                {
+                    entry::add(module, &symbol, entry, &kernel.found, &layout.params);
+                    params.push((symbol, path.clone(), layout.clone()));
+                }
             }
             Err(problem) => problems.push(problem),
         }
@@ -174,7 +177,7 @@ fn prepare(
     if !problems.is_empty() {
         return Err(Problems(problems).into());
     }
-    exported.extend(kernels.iter().map(|kernel| kernel.about.symbol.clone()));
+    exported.extend(params.iter().map(|(symbol, ..)| symbol.clone()));
     neutral::internalise(module, |global| {
         exported.contains(&global.name())
             || global

@@ -5,6 +5,8 @@
 
 use core::{fmt, iter};
 
+use crate::single_pass;
+
 /// The sizes of the address of the launch's [report](crate::report), and of the bytes of stack that recursion may use.
 pub const HIDDEN_PARAMS: [usize; 2] = [8, 8];
 
@@ -90,6 +92,8 @@ pub struct ParamDef {
     pub may_alias: bool,
     /// [`describe`](crate::definition::describe) for the value, the pointee or one element.
     pub describe: fn(),
+    /// For a `Disjoint`, whether it lets a launch be a [single pass](single_pass).
+    pub single_pass: Option<single_pass::Test>,
 }
 
 /// How a parameter travels to a GPU.

@@ -12,15 +12,29 @@ pub trait Cursor: Copy {
     type Index;
     /// How it yields the element.
     type Element<'a, T: 'a>;
+    /// The axes that a [single pass](crate::single_pass) may use.
+    const AXES: usize;
 
     fn start(position: &Position, len: usize, width: usize) -> Self;
+    /// The same for a single pass, and whether it `is_within`. The result need not be able to advance.
+    fn start_single(position: &Position, len: usize, width: usize) -> (Self, bool);
     fn index(&self) -> Self::Index;
+    /// Of its element in the slice.
+    fn offset(&self) -> u64;
     /// # Safety
     ///
-    /// The cursor `is_within` the slice that starts at `data`, and its element is the caller's for `'a`.
-    unsafe fn element<'a, T>(&self, data: NonNull<T>) -> Self::Element<'a, T>;
+    /// The cursor `is_within` its slice, `place` is at its offset there, and its element is the caller's for `'a`.
+    unsafe fn element<'a, T>(&self, place: NonNull<T>) -> Self::Element<'a, T>;
     fn is_within(&self, len: usize) -> bool;
     fn advance(&mut self);
+}
+
+/// Whether the thread has more than one element. The first of a block or of a launch is the likeliest to.
+#[inline(always)]
+pub(crate) fn has_second<D: Cursor>(position: &Position, len: usize, width: usize) -> bool {
+    let mut second = D::start(position, len, width);
+    second.advance();
+    second.is_within(len)
 }
 
 /// Marks a `Disjoint` as one-dimensional, which is the default.
@@ -30,9 +44,23 @@ pub struct D1 {
     stride: u64,
 }
 
+impl D1 {
+    #[inline(always)]
+    fn only(index: u32, len: usize) -> (Self, bool) {
+        (
+            Self {
+                index: index.into(),
+                stride: 0,
+            },
+            index < len as u32,
+        )
+    }
+}
+
 impl Cursor for D1 {
     type Index = usize;
     type Element<'a, T: 'a> = &'a mut T;
+    const AXES: usize = 1;
 
     #[inline(always)]
     fn start(position: &Position, _len: usize, _width: usize) -> Self {
@@ -43,14 +71,24 @@ impl Cursor for D1 {
     }
 
     #[inline(always)]
+    fn start_single(position: &Position, len: usize, _width: usize) -> (Self, bool) {
+        Self::only(position.narrow_idx(0), len)
+    }
+
+    #[inline(always)]
     fn index(&self) -> usize {
         self.index as usize
     }
 
     #[inline(always)]
-    unsafe fn element<'a, T>(&self, data: NonNull<T>) -> &'a mut T {
+    fn offset(&self) -> u64 {
+        self.index
+    }
+
+    #[inline(always)]
+    unsafe fn element<'a, T>(&self, mut place: NonNull<T>) -> &'a mut T {
         // SAFETY: the caller vouches for the element.
-        unsafe { data.add(self.index as usize).as_mut() }
+        unsafe { place.as_mut() }
     }
 
     #[inline(always)]
@@ -71,6 +109,7 @@ pub struct PerBlock(D1);
 impl Cursor for PerBlock {
     type Index = usize;
     type Element<'a, T: 'a> = &'a mut T;
+    const AXES: usize = 1;
 
     #[inline(always)]
     fn start(position: &Position, _len: usize, _width: usize) -> Self {
@@ -86,14 +125,25 @@ impl Cursor for PerBlock {
     }
 
     #[inline(always)]
+    fn start_single(position: &Position, len: usize, _width: usize) -> (Self, bool) {
+        let (inner, is_within) = D1::only(position.block_idx[0], len);
+        (Self(inner), is_within & (position.thread_idx[0] == 0))
+    }
+
+    #[inline(always)]
     fn index(&self) -> usize {
         self.0.index()
     }
 
     #[inline(always)]
-    unsafe fn element<'a, T>(&self, data: NonNull<T>) -> &'a mut T {
+    fn offset(&self) -> u64 {
+        self.0.offset()
+    }
+
+    #[inline(always)]
+    unsafe fn element<'a, T>(&self, mut place: NonNull<T>) -> &'a mut T {
         // SAFETY: the caller vouches for the element.
-        unsafe { self.0.element(data) }
+        unsafe { place.as_mut() }
     }
 
     #[inline(always)]
@@ -117,6 +167,7 @@ pub struct Soa<const N: usize> {
 impl<const N: usize> Cursor for Soa<N> {
     type Index = usize;
     type Element<'a, T: 'a> = [&'a mut T; N];
+    const AXES: usize = 1;
 
     #[inline(always)]
     fn start(position: &Position, len: usize, width: usize) -> Self {
@@ -128,14 +179,26 @@ impl<const N: usize> Cursor for Soa<N> {
     }
 
     #[inline(always)]
+    fn start_single(position: &Position, len: usize, width: usize) -> (Self, bool) {
+        let array_len = len / N;
+        let (inner, is_within) = D1::start_single(position, array_len, width);
+        (Self { inner, array_len }, is_within)
+    }
+
+    #[inline(always)]
     fn index(&self) -> usize {
         self.inner.index()
     }
 
     #[inline(always)]
-    unsafe fn element<'a, T>(&self, data: NonNull<T>) -> [&'a mut T; N] {
+    fn offset(&self) -> u64 {
+        self.inner.offset()
+    }
+
+    #[inline(always)]
+    unsafe fn element<'a, T>(&self, place: NonNull<T>) -> [&'a mut T; N] {
         // SAFETY: the slice has `N` arrays of this length, and the caller vouches for the element of each.
-        array::from_fn(|array| unsafe { self.inner.element(data.add(array * self.array_len)) })
+        array::from_fn(|array| unsafe { place.add(array * self.array_len).as_mut() })
     }
 
     #[inline(always)]
@@ -163,6 +226,7 @@ pub struct D2 {
 impl Cursor for D2 {
     type Index = (usize, usize);
     type Element<'a, T: 'a> = &'a mut T;
+    const AXES: usize = 2;
 
     #[inline(always)]
     fn start(position: &Position, _len: usize, width: usize) -> Self {
@@ -181,18 +245,33 @@ impl Cursor for D2 {
     }
 
     #[inline(always)]
+    fn start_single(position: &Position, len: usize, width: usize) -> (Self, bool) {
+        let (row, column) = (position.narrow_idx(1), position.narrow_idx(0));
+        let cursor = Self {
+            row: row.into(),
+            column: column.into(),
+            ..Self::start(position, len, width)
+        };
+        (
+            cursor,
+            (column < width as u32) & ((cursor.offset() as u32) < len as u32),
+        )
+    }
+
+    #[inline(always)]
     fn index(&self) -> (usize, usize) {
         (self.row as usize, self.column as usize)
     }
 
     #[inline(always)]
-    unsafe fn element<'a, T>(&self, data: NonNull<T>) -> &'a mut T {
-        // SAFETY: the caller vouches for the element. In two steps LLVM still knows that the result is not null.
-        unsafe {
-            data.add(self.row.wrapping_mul(self.width) as usize)
-                .add(self.column as usize)
-                .as_mut()
-        }
+    fn offset(&self) -> u64 {
+        step(self.row, self.width, self.column)
+    }
+
+    #[inline(always)]
+    unsafe fn element<'a, T>(&self, mut place: NonNull<T>) -> &'a mut T {
+        // SAFETY: the caller vouches for the element.
+        unsafe { place.as_mut() }
     }
 
     #[inline(always)]
@@ -225,6 +304,7 @@ pub struct D3 {
 impl Cursor for D3 {
     type Index = (usize, usize, usize);
     type Element<'a, T: 'a> = &'a mut T;
+    const AXES: usize = 3;
 
     #[inline(always)]
     fn start(position: &Position, _len: usize, plane: usize) -> Self {
@@ -247,19 +327,39 @@ impl Cursor for D3 {
     }
 
     #[inline(always)]
+    fn start_single(position: &Position, len: usize, plane: usize) -> (Self, bool) {
+        let [x, y, z] = [
+            position.narrow_idx(0),
+            position.narrow_idx(1),
+            position.narrow_idx(2),
+        ];
+        let cursor = Self {
+            place: [x.into(), y.into(), z.into()],
+            ..Self::start(position, len, plane)
+        };
+        let is_in_plane = (x < cursor.plane[0] as u32) & (y < cursor.plane[1] as u32);
+        (
+            cursor,
+            is_in_plane & ((cursor.offset() as u32) < len as u32),
+        )
+    }
+
+    #[inline(always)]
     fn index(&self) -> (usize, usize, usize) {
         let [x, y, z] = self.place;
         (z as usize, y as usize, x as usize)
     }
 
     #[inline(always)]
-    unsafe fn element<'a, T>(&self, data: NonNull<T>) -> &'a mut T {
+    fn offset(&self) -> u64 {
         let ([x, y, z], [width, height]) = (self.place, self.plane);
+        step(step(z, height, y), width, x)
+    }
+
+    #[inline(always)]
+    unsafe fn element<'a, T>(&self, mut place: NonNull<T>) -> &'a mut T {
         // SAFETY: the caller vouches for the element.
-        unsafe {
-            data.add(step(step(z, height, y), width, x) as usize)
-                .as_mut()
-        }
+        unsafe { place.as_mut() }
     }
 
     #[inline(always)]

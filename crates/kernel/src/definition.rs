@@ -11,7 +11,7 @@ use crate::symbol::Symbol;
 pub const MAGIC: [u8; 15] = *b"offload-rt kern";
 
 /// Changes with anything that the compiler and this crate have to agree on.
-pub const VERSION: u8 = 4;
+pub const VERSION: u8 = 5;
 
 /// Is in the symbols of each kernel's [`Entry`] and of the functions between that and its body.
 pub const ENTRY_MARK: &str = "__offload_entry";

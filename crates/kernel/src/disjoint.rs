@@ -4,7 +4,7 @@ use core::iter::FusedIterator;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
 
-use crate::cursor::{Cursor, D1, D2, D3};
+use crate::cursor::{Cursor, D1, D2, D3, has_second};
 use crate::position::Position;
 
 /// A mutable slice, of which each thread reaches only its own elements. Iterate over it to get them.
@@ -25,9 +25,9 @@ pub struct Disjoint<'a, T, D = D1> {
     data: NonNull<T>,
     len: usize,
     cursor: D,
-    started: bool,
-    /// Known to hold exactly one element. The CPU device sets it as a constant, which turns the kernel's loop into
-    /// straight code and lets the loop over threads be vectorised.
+    /// With `single`, whether no element is left.
+    is_done: bool,
+    /// Known to hold at most one element. It is a constant, which turns the kernel's loop into straight code.
     single: bool,
     borrow: PhantomData<&'a mut [T]>,
 }
@@ -104,7 +104,7 @@ impl<'a, T, D: Cursor> Iterator for DisjointIter<'a, T, D> {
         let Self(rest) = self;
         let here = rest.cursor;
         let is_left = if rest.single {
-            !rest.started
+            !rest.is_done
         } else {
             here.is_within(rest.len)
         };
@@ -112,9 +112,16 @@ impl<'a, T, D: Cursor> Iterator for DisjointIter<'a, T, D> {
         ahead.advance();
         // LLVM threads no jumps for a GPU, so a branch here would stay in the kernel's loop.
         rest.cursor = if is_left { ahead } else { here };
-        rest.started = true;
+        rest.is_done = true;
+        if !is_left {
+            return None;
+        }
+        let offset = match cfg!(offload_device) && rest.single {
+            true => here.offset() as u32 as usize,
+            false => here.offset() as usize,
+        };
         // SAFETY: the cursor is within the slice, visits an element once, and meets no other thread's cursor.
-        is_left.then(|| (here.index(), unsafe { here.element(rest.data) }))
+        Some((here.index(), unsafe { here.element(rest.data.add(offset)) }))
     }
 }
 
@@ -143,26 +150,29 @@ impl<T, D: Cursor> Undivided<T, D> {
     /// Whether every thread of a block has exactly one element, given its first and last threads.
     #[inline(always)]
     pub fn is_one_each(&self, [first, last]: &[Position; 2]) -> bool {
-        // The first thread is the likeliest to have a second element, and the last to have none.
-        let mut second = D::start(first, self.len, self.width);
-        second.advance();
-        !second.is_within(self.len) && D::start(last, self.len, self.width).is_within(self.len)
+        // The last thread is the likeliest to have none.
+        !has_second::<D>(first, self.len, self.width)
+            && D::start(last, self.len, self.width).is_within(self.len)
     }
 
     /// # Safety
     ///
     /// The slice is valid for `'a`, and reached only through shares taken once for each position of one launch.
-    /// `single` is true only if `is_one_each` holds for the position's block.
+    /// On the CPU device `single` is true only if `is_one_each` holds for the position's block, which lets the loop over
+    /// threads be vectorised. On a GPU it is true only in a [single pass](crate::single_pass).
     #[inline(always)]
     pub unsafe fn share<'a>(&self, position: &Position, single: bool) -> Disjoint<'a, T, D> {
-        let cursor = D::start(position, self.len, self.width);
+        let (cursor, may_have_one) = match cfg!(offload_device) && single {
+            true => D::start_single(position, self.len, self.width),
+            false => (D::start(position, self.len, self.width), true),
+        };
         // SAFETY: a slice does not start at null.
         let data = unsafe { NonNull::new_unchecked(self.data) };
         Disjoint {
             data,
             len: self.len,
             cursor,
-            started: false,
+            is_done: !may_have_one,
             single,
             borrow: PhantomData,
         }

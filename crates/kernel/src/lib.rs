@@ -35,6 +35,7 @@ mod plain;
 mod position;
 pub mod report;
 mod shared;
+pub mod single_pass;
 pub mod symbol;
 mod sync;
 
@@ -87,4 +88,5 @@ pub mod __private {
     pub use crate::disjoint::Undivided;
     pub use crate::plain::portable_align;
     pub use crate::shared::{shared_align, shared_at};
+    pub use crate::single_pass;
 }

@@ -10,6 +10,17 @@ pub struct Position {
 }
 
 impl Position {
+    /// The first thread of a launch.
+    #[inline]
+    pub(crate) fn first(grid_dim: [u32; 3], block_dim: [u32; 3]) -> Self {
+        Self {
+            thread_idx: [0; 3],
+            block_idx: [0; 3],
+            block_dim,
+            grid_dim,
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn global_idx(&self, axis: usize) -> u64 {
         step(
@@ -17,6 +28,13 @@ impl Position {
             self.block_dim[axis].into(),
             self.thread_idx[axis].into(),
         )
+    }
+
+    /// The same where the grid's threads along the axis fit in 32 bits.
+    #[inline(always)]
+    pub(crate) fn narrow_idx(&self, axis: usize) -> u32 {
+        let start = self.block_idx[axis].wrapping_mul(self.block_dim[axis]);
+        start.wrapping_add(self.thread_idx[axis])
     }
 
     #[inline(always)]

@@ -85,10 +85,16 @@ fn param_def(param: &Param) -> TokenStream {
             quote!(__rt::Passing::Shared)
         }
     };
+    let single_pass = match &param.form {
+        Form::Disjoint(cursor) => {
+            quote!(::core::option::Option::Some(__rt::single_pass::suits::<#cursor>))
+        }
+        _ => quote!(::core::option::Option::None),
+    };
     quote! {
         __rt::ParamDef {
             name: #name, type_name: #type_name, passing: #passing, size: #size, align: #align,
-            may_alias: #may_alias, describe: __rt::describe::<#element>,
+            may_alias: #may_alias, describe: __rt::describe::<#element>, single_pass: #single_pass,
         }
     }
 }

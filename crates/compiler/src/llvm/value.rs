@@ -22,6 +22,7 @@ numbers! {
 methods! { Type:
     pub context = LLVMGetTypeContext() -> Context;
     pub array = LLVMArrayType2(count: u64) -> Type;
+    pub vector = LLVMVectorType(lanes: u32) -> Type;
     pub zero = LLVMConstNull() -> Value;
     pub poison = LLVMGetPoison() -> Value;
     pub result = LLVMGetReturnType() -> Type;

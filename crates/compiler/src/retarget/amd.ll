@@ -2,6 +2,8 @@
 
 ; The start of `hsa_kernel_dispatch_packet_t`: the header, a block's threads, the grid's threads, and last the arguments.
 %packet = type { i32, [3 x i16], i16, [3 x i32], [2 x i32], i64, ptr addrspace(4) }
+; The start of the hidden arguments, from version 5 of code objects: the grid's blocks, and a block's threads.
+%hidden = type { [3 x i32], [3 x i16] }
 
 @offload_rt_shared = external hidden addrspace(3) global [0 x i8], align 16
 
@@ -71,19 +73,17 @@ define linkonce_odr i32 @offload_rt.block_idx(i32 %axis) #0 {
 }
 
 define linkonce_odr i32 @offload_rt.block_dim(i32 %axis) #0 {
-  %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
-  %field = getelementptr inbounds %packet, ptr addrspace(4) %packet, i32 0, i32 1, i32 %axis
+  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %field = getelementptr inbounds %hidden, ptr addrspace(4) %hidden, i32 0, i32 1, i32 %axis
   %threads = load i16, ptr addrspace(4) %field, !range !{i16 1, i16 1025}
   %wide = zext i16 %threads to i32
   ret i32 %wide
 }
 
 define linkonce_odr i32 @offload_rt.grid_dim(i32 %axis) #0 {
-  %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
-  %field = getelementptr inbounds %packet, ptr addrspace(4) %packet, i32 0, i32 3, i32 %axis
-  %all = load i32, ptr addrspace(4) %field
-  %each = call i32 @offload_rt.block_dim(i32 %axis)
-  %blocks = udiv exact i32 %all, %each
+  %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+  %field = getelementptr inbounds %hidden, ptr addrspace(4) %hidden, i32 0, i32 0, i32 %axis
+  %blocks = load i32, ptr addrspace(4) %field
   ret i32 %blocks
 }
 

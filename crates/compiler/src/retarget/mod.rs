@@ -88,7 +88,13 @@ impl<'a> Target<'a> {
         entries.iter().copied().for_each(spaces::mark_global);
         match self.architecture.vendor() {
             // The runtime checks the stack in the PTX.
-            Vendor::Nvidia => copies::widen(module),
+            Vendor::Nvidia => {
+                entries
+                    .iter()
+                    .copied()
+                    .for_each(nvidia::keep_report_in_register);
+                copies::widen(module)
+            }
             Vendor::Amd => amd::check_stacks(module, entries),
         }
     }

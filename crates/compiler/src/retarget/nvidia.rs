@@ -1,5 +1,7 @@
 //! NVIDIA, from sm_70.
 
+use offload_rt_kernel::abi::REPORT_SYMBOL;
+
 use crate::llvm::{Builder, Module, Opcode, Ordering, Value};
 
 /// LLVM's `ptx_kernel`.
@@ -12,6 +14,36 @@ pub(super) fn adapt(module: Module) -> &'static str {
         .filter(|it| it.opcode() == Opcode::ATOMIC_UPDATE)
         .for_each(order_by_fences);
     include_str!("nvidia.ll")
+}
+
+/// An entry that calls nothing which could want the report need not leave its address in shared memory.
+pub(super) fn keep_report_in_register(entry: Value) {
+    let calls: Vec<_> = entry
+        .instructions()
+        .into_iter()
+        .filter(|it| it.is_call())
+        .collect();
+    let needs_none = |call: &Value| {
+        let name = call.callee().name();
+        call.callee().assembly().is_some()
+            || name.starts_with("llvm.")
+            || name.contains("note_position")
+    };
+    if !calls.iter().all(needs_none) {
+        return;
+    }
+    for call in calls {
+        if call
+            .callee()
+            .assembly()
+            .is_some_and(|text| text.contains(REPORT_SYMBOL))
+        {
+            if !call.ty().is_void() {
+                call.replace_uses(entry.param(0));
+            }
+            call.erase();
+        }
+    }
 }
 
 /// LLVM's back end drops the ordering of a read-modify-write.

@@ -14,7 +14,7 @@ impl Block<'_> {
     /// It is called once in each thread of a launch.
     #[inline(always)]
     pub unsafe fn run(&self, _: u32, _: impl FnOnce() -> bool, body: impl Fn(&Position, bool)) {
-        body(&crate::target::position(), false);
+        body(&crate::target::position(), crate::target::is_single_pass());
     }
 }
 

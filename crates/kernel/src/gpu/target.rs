@@ -43,6 +43,8 @@ primitives! {
     safe fn cos_f32(x: f32) -> f32;
     /// Whether the code has been inlined into a kernel with `fast_math`.
     safe fn is_fast_math() -> bool;
+    /// Whether it has been inlined into the entry for a [single pass](crate::single_pass).
+    safe fn is_single_pass() -> bool;
     /// The launch's first hidden parameter.
     safe fn report() -> *mut Report;
     /// Copy what the host needs to show a panic, and give the number of its message. The compiler makes the code for each call.
