@@ -65,8 +65,8 @@ impl Cursor for D1 {
     #[inline(always)]
     fn start(position: &Position, _len: usize, _width: usize) -> Self {
         Self {
-            index: opaque(position.linear_idx()),
-            stride: opaque(position.linear_count()),
+            index: opaque(position.linear_idx(), false),
+            stride: opaque(position.linear_count(), true),
         }
     }
 
@@ -387,9 +387,9 @@ impl Cursor for D3 {
 
 /// Hides how a value came about. LLVM would otherwise carry each term of it round the kernel's loop in a register.
 #[inline(always)]
-fn opaque(value: u64) -> u64 {
+fn opaque(value: u64, _is_uniform: bool) -> u64 {
     core::cfg_select! {
-        offload_device => crate::target::opaque(value),
+        offload_device => crate::target::opaque(value, _is_uniform),
         _ => value,
     }
 }

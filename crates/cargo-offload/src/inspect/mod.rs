@@ -12,6 +12,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use lexopt::{Arg, Parser};
 use offload_rt_image::notes::KernelNote;
 use offload_rt_image::{self as image, Entry, Format, Image, ImageError, KernelEntry, Resources};
+use offload_rt_kernel::single_pass;
 
 const USAGE: &str = "\
 Lists the device images, kernels and parameters in a file
@@ -80,7 +81,12 @@ impl Options {
 /// As Rust spells it, if that is known.
 fn name_of(image: &Image<'_>, kernel: &KernelEntry) -> String {
     let demangled = || format!("{:#}", rustc_demangle::demangle(&kernel.name));
-    KernelNote::of(image, &kernel.name).map_or_else(demangled, |note| note.path)
+    let entry = if kernel.name.ends_with(single_pass::SUFFIX) {
+        ", for a single pass"
+    } else {
+        ""
+    };
+    KernelNote::of(image, &kernel.name).map_or_else(demangled, |note| note.path + entry)
 }
 
 /// Prints what the file holds, and fails if the runtime would find no image in it.

@@ -1,7 +1,8 @@
 //! What the code for ordinary kernels must look like to be fast. AMD's is judged in no other way.
 
 use offload_rt::image::find_embedded;
-use offload_rt_image::Resources;
+use offload_rt_image::{Format, Image, Resources};
+use offload_rt_kernel::single_pass::SUFFIX;
 
 use crate::fixture::{Fixture, assert_mentions, succeeds};
 
@@ -57,13 +58,36 @@ fn plain_kernels_have_no_stack_no_needless_loop_and_no_wider_floats() {
         .flat_map(|it| Resources::of(it).unwrap().into_values());
     assert_eq!(
         Vec::from_iter(stacks.map(|it| it.stack_bytes)),
-        [Some(0); 5]
+        [Some(0); 9]
     );
     assert!(
         fixture
             .images()
             .iter()
             .all(|it| !it.text.contains(".local"))
+    );
+
+    // clang 22 takes 6 for the first, and 10 with a loop.
+    let saxpy = |image: &Image<'_>, is_single_pass| {
+        let mut kernels = image.kernels().iter();
+        let found = kernels
+            .find(|it| it.name.contains("saxpy") && it.name.ends_with(SUFFIX) == is_single_pass);
+        found.unwrap().clone()
+    };
+    let [ptx, amd] = [Format::Ptx, Format::CodeObject]
+        .map(|format| images.iter().find(|it| it.format() == format).unwrap());
+    for (is_single_pass, most) in [(true, 8), (false, 13)] {
+        let registers = Resources::of(amd).unwrap()[&saxpy(amd, is_single_pass).name].registers;
+        assert!(registers.unwrap() <= most, "{registers:?}");
+        assert_eq!(
+            saxpy(ptx, is_single_pass).behaviour.unwrap().loops,
+            !is_single_pass
+        );
+    }
+    let saxpy = code_of("saxpy");
+    assert!(
+        !saxpy.contains("v_rcp"),
+        "it divides to find the grid's size: {saxpy}"
     );
 
     let update = code_of("update");

@@ -202,13 +202,15 @@ define linkonce_odr void @offload_rt.exit_thread() noreturn #1 {
   unreachable
 }
 
-; Only NVIDIA's assembler needs these two.
+; Only NVIDIA's assembler needs this.
 define linkonce_odr void @offload_rt.keep_loop_rolled() #0 {
   ret void
 }
 
-define linkonce_odr i64 @offload_rt.opaque(i64 %value) #0 {
-  ret i64 %value
+define linkonce_odr i64 @offload_rt.opaque(i64 %value, i1 zeroext %is_uniform) #0 {
+  %copy = call i64 asm "", "=v,0"(i64 %value) nounwind willreturn memory(none)
+  %chosen = select i1 %is_uniform, i64 %value, i64 %copy
+  ret i64 %chosen
 }
 
 attributes #0 = { alwaysinline nounwind }

@@ -160,7 +160,7 @@ define linkonce_odr void @offload_rt.keep_loop_rolled() #0 {
   ret void
 }
 
-define linkonce_odr i64 @offload_rt.opaque(i64 %value) #0 {
+define linkonce_odr i64 @offload_rt.opaque(i64 %value, i1 zeroext %is_uniform) #0 {
   %copy = call i64 asm "mov.b64 $0, $1;", "=l,l"(i64 %value) nounwind willreturn memory(none)
   ret i64 %copy
 }

@@ -56,8 +56,8 @@ primitives! {
     safe fn exit_thread() -> !;
     /// Stops the enclosing loop from being unrolled. A kernel is given as many registers as anything it calls needs.
     safe fn keep_loop_rolled();
-    /// Hides how a value came about.
-    safe fn opaque(value: u64) -> u64;
+    /// Hides how a value came about. It may keep one that is the same in every thread in a register that they share.
+    safe fn opaque(value: u64, is_uniform: bool) -> u64;
 }
 
 #[inline(always)]
