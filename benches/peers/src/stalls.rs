@@ -48,7 +48,8 @@ impl Bare {
         let images = image::find_embedded(&program)?;
         let ptx = images
             .iter()
-            .find(|it| it.format() == image::Format::Ptx)
+            .filter(|it| it.format() == image::Format::Ptx)
+            .find(|it| it.kernels().iter().all(|it| it.name.contains("churn")))
             .context("no PTX")?;
         let context = CudaContext::new(0)?;
         let module = context.load_module(str::from_utf8(ptx.bytes())?.into())?;

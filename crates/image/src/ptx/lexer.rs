@@ -10,6 +10,16 @@ use crate::error::{ImageError, Result};
 
 pub(super) type Token<'a> = &'a [u8];
 
+/// By byte. It is the most frequent question, and a table spares the branches.
+static IS_IN_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
+        byte += 1;
+    }
+    table
+};
+
 pub(super) struct Lexer<'a> {
     text: &'a [u8],
     /// The token that `next` will return, and where it ends.
@@ -138,6 +148,24 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// Passes over the rest of a block whose `{` has been taken. It is many times faster than taking the tokens.
+    pub fn skip_block(&mut self) -> Result<()> {
+        let (mut at, mut depth) = (self.offset(), 1_usize);
+        while depth > 0 {
+            let found = memchr::memchr3(b'{', b'}', b'/', &self.text[at..]);
+            at += found.ok_or_else(|| self.error("a block has no end"))?;
+            match self.text[at] {
+                b'{' => depth += 1,
+                b'}' => depth -= 1,
+                _ => {}
+            }
+            at = self.comment_end(at).unwrap_or(at + 1);
+        }
+        self.position = at;
+        self.next();
+        Ok(())
+    }
+
     pub fn expected(&self, what: &str) -> ImageError {
         match self.ahead {
             [] => self.error(&format!("expected {what}, found the end of the text")),
@@ -196,7 +224,7 @@ impl<'a> Lexer<'a> {
         }
         while at < text.len() {
             match text[at] {
-                b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'$' => at += 1,
+                byte if IS_IN_NAME[byte as usize] => at += 1,
                 b':' if text[at..].starts_with(b"::") => at += 2,
                 _ => break,
             }

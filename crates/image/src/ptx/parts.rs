@@ -16,7 +16,7 @@ impl<'a> Parts<'a> {
         let writable = image
             .note("writable")
             .filter(|_| image.format() == Format::Ptx)?;
-        let source = Source::parse(image.bytes())
+        let source = Source::outline(image.bytes())
             .ok()
             .filter(Source::is_divisible)?;
         Some(Self {

@@ -17,6 +17,14 @@ pub struct Source<'a> {
     pub(super) declarations: Vec<Declaration<'a>>,
     /// A function may have a prototype as well as a body.
     by_name: HashMap<Token<'a>, Vec<usize>>,
+    bodies: Bodies,
+}
+
+/// Whether the instructions of functions are read at once.
+#[derive(Clone, Copy, PartialEq)]
+enum Bodies {
+    Read,
+    Skipped,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -52,6 +60,15 @@ pub(super) struct Declaration<'a> {
 impl<'a> Source<'a> {
     /// Splits the text of a PTX image.
     pub fn parse(text: &'a [u8]) -> Result<Self> {
+        Self::split(text, Bodies::Read)
+    }
+
+    /// The same, for taking out a few of many kernels. It does not know what functions call or mention.
+    pub(super) fn outline(text: &'a [u8]) -> Result<Self> {
+        Self::split(text, Bodies::Skipped)
+    }
+
+    fn split(text: &'a [u8], bodies: Bodies) -> Result<Self> {
         let mut lexer = Lexer::new(text);
         let start = lexer.offset();
         let version = declarations::version(&mut lexer)?;
@@ -68,10 +85,11 @@ impl<'a> Source<'a> {
             version,
             declarations: Vec::new(),
             by_name: HashMap::new(),
+            bodies,
         };
         while !lexer.peek().is_empty() {
             let start = lexer.offset();
-            let mut declaration = Declaration::parse(&mut lexer)?;
+            let mut declaration = Declaration::parse(&mut lexer, bodies)?;
             declaration.text = &text[start..lexer.offset()];
             let same_name = source.by_name.entry(declaration.name).or_default();
             same_name.push(source.declarations.len());
@@ -114,7 +132,11 @@ impl<'a> Source<'a> {
         while let Some(name) = pending.pop() {
             for &index in self.named(name) {
                 if needed.insert(index) {
-                    let declaration = &self.declarations[index];
+                    let known = &self.declarations[index];
+                    let read =
+                        || Declaration::parse(&mut Lexer::new(known.text), Bodies::Read).ok();
+                    let whole = (self.bodies == Bodies::Skipped).then(read).flatten();
+                    let declaration = whole.as_ref().unwrap_or(known);
                     pending.extend(declaration.calls.iter().chain(&declaration.mentions));
                 }
             }
@@ -133,14 +155,14 @@ fn is_directive(token: Token) -> bool {
 }
 
 impl<'a> Declaration<'a> {
-    fn parse(lexer: &mut Lexer<'a>) -> Result<Self> {
+    fn parse(lexer: &mut Lexer<'a>, bodies: Bodies) -> Result<Self> {
         while let b".extern" | b".visible" | b".weak" | b".common" = lexer.peek() {
             lexer.next();
         }
         let mut this = Self::default();
         match lexer.next() {
-            b".entry" => this.function(Kind::Kernel, lexer)?,
-            b".func" => this.function(Kind::Function, lexer)?,
+            b".entry" => this.function(Kind::Kernel, lexer, bodies)?,
+            b".func" => this.function(Kind::Function, lexer, bodies)?,
             b".global" | b".const" | b".shared" => this.variable(lexer)?,
             b".section" => {
                 while !matches!(lexer.next(), b"{" | b"") {}
@@ -171,7 +193,7 @@ impl<'a> Declaration<'a> {
         })
     }
 
-    fn function(&mut self, kind: Kind, lexer: &mut Lexer<'a>) -> Result<()> {
+    fn function(&mut self, kind: Kind, lexer: &mut Lexer<'a>, bodies: Bodies) -> Result<()> {
         (self.kind, self.name) = (kind, lexer.function_name()?);
         if lexer.eat(b"(") {
             lexer.names_until(b')', |name| self.params.push(name))?;
@@ -184,7 +206,10 @@ impl<'a> Declaration<'a> {
                 b";" => return Ok(()),
                 b"{" => {
                     self.body = Some(end);
-                    return self.instructions(lexer);
+                    return match bodies {
+                        Bodies::Read => self.instructions(lexer),
+                        Bodies::Skipped => lexer.skip_block(),
+                    };
                 }
                 _ => {}
             }
