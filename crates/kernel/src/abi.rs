@@ -5,8 +5,6 @@
 
 use core::{fmt, iter};
 
-use crate::single_pass;
-
 /// The sizes of the address of the launch's [report](crate::report), and of the bytes of stack that recursion may use.
 pub const HIDDEN_PARAMS: [usize; 2] = [8, 8];
 
@@ -74,6 +72,9 @@ pub fn unpack_plane(plane: usize) -> [usize; 2] {
     [plane & MAX_PLANE_SIDE, plane >> (usize::BITS / 2)]
 }
 
+/// Takes the grid, the block, and a `Disjoint`'s length and width.
+pub type SinglePassTest = fn([u32; 3], [u32; 3], [usize; 2]) -> bool;
+
 /// One declared parameter.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -92,8 +93,8 @@ pub struct ParamDef {
     pub may_alias: bool,
     /// [`describe`](crate::definition::describe) for the value, the pointee or one element.
     pub describe: fn(),
-    /// For a `Disjoint`, whether it lets a launch be a [single pass](single_pass).
-    pub single_pass: Option<single_pass::Test>,
+    /// For a `Disjoint`, whether it lets a launch be a [single pass](crate::single_pass).
+    pub single_pass: Option<SinglePassTest>,
 }
 
 /// How a parameter travels to a GPU.

@@ -12,10 +12,7 @@ pub const SUFFIX: &str = "_single_pass";
 /// The most elements that any argument of a single pass may have.
 pub const MAX_LEN: usize = u32::MAX as usize;
 
-/// Takes the grid, the block, and a `Disjoint`'s length and width.
-pub type Test = fn([u32; 3], [u32; 3], [usize; 2]) -> bool;
-
-/// The [`Test`] of a `Disjoint<_, D>`.
+/// The [`SinglePassTest`](crate::abi::SinglePassTest) of a `Disjoint<_, D>`.
 #[inline]
 pub fn suits<D: Cursor>(grid: [u32; 3], block: [u32; 3], [len, width]: [usize; 2]) -> bool {
     let first = Position::first(grid, block);
