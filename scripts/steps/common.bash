@@ -39,7 +39,7 @@ build() {
 build_suites() {
     build "${cargo_offload[@]}" test --no-run --gpu "$gpus" "${@/#/--test=}"
 }
-cargo_offload=(cargo offload)
+cargo_offload=(cargo run --quiet --package cargo-offload --)
 
 on_cpu() {
     check env OFFLOAD_RT_DEVICE=cpu "$@"

@@ -12,6 +12,7 @@ mod stand_in;
 mod tools;
 
 mod c_types;
+#[path = "../support/fake.rs"]
 mod fake;
 
 mod drivers;

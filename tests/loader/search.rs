@@ -145,7 +145,7 @@ fn on_a_bare_machine_the_error_lists_each_candidate_with_its_reason_and_says_wha
         .run();
     transcript
         .has("error: no usable liboffload (LLVM 21, 22 or 23)\n")
-        .has("apt install liboffload-22");
+        .has("cargo offload setup");
     transcript.has(format!("\n  {}: LLVM 99.1 is newer", future.display()));
     transcript.has(format!(
         "\n  {}: LLVM 22.0 is a development snapshot",

@@ -110,10 +110,10 @@ fn on_a_bare_machine_a_gpu_without_a_library_is_explained_and_never_replaced_on_
     };
     bare("")
         .has("ran on the CPU device")
-        .has("apt install liboffload-22");
+        .has("cargo offload setup");
     bare("gpu")
         .has("error: no device for OFFLOAD_RT_DEVICE=gpu")
-        .has("apt install liboffload-22");
+        .has("cargo offload setup");
     bare("0").has("error: no device for OFFLOAD_RT_DEVICE=0");
 }
 

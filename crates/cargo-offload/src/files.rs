@@ -60,6 +60,52 @@ pub fn lock(folder: &Path) -> Result<File> {
     acquire().with_context(|| format!("cannot work in {}", folder.display()))
 }
 
+pub fn remove_folder(folder: &Path) -> Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        result => result.with_context(|| format!("cannot remove {}", folder.display())),
+    }
+}
+
+/// An empty one, whatever an earlier run has left there.
+pub fn fresh_folder(folder: &Path) -> Result<PathBuf> {
+    remove_folder(folder)?;
+    fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
+    Ok(folder.to_owned())
+}
+
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let copied = fs::copy(from, to).map(drop);
+    copied.with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+/// Has `fill` make a folder's contents out of sight, so that the folder is never there in part. The caller locks its parent.
+pub fn replace_folder(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    let [new, old] = [".new", ".old"].map(|name| folder.with_file_name(name));
+    fill(&fresh_folder(&new)?).inspect_err(|_| _ = fs::remove_dir_all(&new))?;
+    remove_folder(&old)?;
+    let swap = || {
+        if folder.exists() {
+            fs::rename(folder, &old)?;
+        }
+        fs::rename(&new, folder)
+    };
+    swap().with_context(|| format!("cannot replace {}", folder.display()))?;
+    // Over NFS that fails while a program still uses the old files.
+    let _ = fs::remove_dir_all(&old);
+    Ok(())
+}
+
+/// The files of a folder that have this extension, from the oldest.
+pub fn with_extension(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
+    let list =
+        || -> io::Result<Vec<PathBuf>> { fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect() };
+    let mut files = list().with_context(|| format!("cannot read {}", folder.display()))?;
+    files.retain(|file| file.extension().is_some_and(|it| it == extension));
+    files.sort_by_cached_key(|file| fs::metadata(file).and_then(|it| it.modified()).ok());
+    Ok(files)
+}
+
 /// Where what does not depend on the project is kept.
 pub fn user_cache() -> Result<PathBuf> {
     let named = env::var_os("XDG_CACHE_HOME").map(PathBuf::from);

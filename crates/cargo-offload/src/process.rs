@@ -1,8 +1,8 @@
 //! Running other programs.
 
-use std::env;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus, Output};
+use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::{env, io};
 
 use anyhow::{Context, Result, ensure};
 
@@ -28,6 +28,15 @@ pub fn output_of(command: &mut Command) -> Result<String> {
         String::from_utf8_lossy(&output.stderr).trim_end(),
     );
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Runs a command that shows its own progress and errors, and that can ask nothing. Returns whether it has succeeded.
+pub fn watch(command: &mut Command) -> Result<bool> {
+    let program = command.get_program().to_owned();
+    let status = command.stdin(Stdio::null()).stdout(io::stderr()).status();
+    Ok(status
+        .with_context(|| format!("cannot run {}", program.display()))?
+        .success())
 }
 
 /// The cargo that ran us, without what an outer cargo said about another package.

@@ -25,10 +25,16 @@ const DAMAGED: Refusal = Refusal::WrongFormat("is damaged or cut short");
 #[derive(Default)]
 pub(super) struct Summary {
     pub soname: Option<String>,
-    /// The name under which it asks for libLLVM.
-    pub llvm: Option<String>,
+    /// The names under which it asks for other libraries.
+    pub needed: Vec<String>,
     /// Its `ol*` functions, without their `WithCodeLoc` twins.
     pub functions: Vec<String>,
+}
+
+impl Summary {
+    pub fn llvm(&self) -> Option<&String> {
+        self.needed.iter().find(|it| it.starts_with("libLLVM.so"))
+    }
 }
 
 pub(super) fn read(path: &Path) -> Result<Summary, Refusal> {
@@ -85,7 +91,7 @@ fn summarise<'a>(header: &FileHeader64<Endianness>, file: impl ReadRef<'a>) -> O
             || Some(String::from_utf8_lossy(entry.string(endian, strings).ok()?).into_owned());
         match entry.tag32(endian) {
             Some(elf::DT_SONAME) => summary.soname = name(),
-            Some(elf::DT_NEEDED) if name()?.starts_with("libLLVM.so") => summary.llvm = name(),
+            Some(elf::DT_NEEDED) => summary.needed.push(name()?),
             _ => {}
         }
     }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use thiserror::Error;
 
+use crate::distribution::Distribution;
 use crate::version::supported;
 use crate::{Candidate, Place};
 
@@ -14,10 +15,10 @@ use crate::{Candidate, Place};
 pub enum LoadError {
     /// The search found nothing usable.
     #[error(
-        "no usable liboffload ({}){}\ninstall it (Debian and Ubuntu: apt install liboffload-22; \
-         Fedora: dnf install libomp) or set OFFLOAD_RT_LIBRARY",
+        "no usable liboffload ({}){}\n{}; if you have one elsewhere, set OFFLOAD_RT_LIBRARY",
         supported(),
-        list(candidates)
+        list(candidates),
+        Distribution::current().advice()
     )]
     NotFound {
         /// Each file that was considered, with the reason against it.
@@ -26,10 +27,11 @@ pub enum LoadError {
 
     /// The user named a library that cannot be used. No other is tried then.
     #[error(
-        "{place} names no usable liboffload ({}){}\nname a libLLVMOffload.so file or its folder \
-         (Debian and Ubuntu: apt install liboffload-22), or leave it unset to search the usual places",
+        "{place} names no usable liboffload ({}){}\nname a libLLVMOffload.so file or its folder, \
+         or leave it unset to search the usual places; to get one, {}",
         supported(),
-        list(candidates)
+        list(candidates),
+        Distribution::current().advice()
     )]
     Override {
         /// How it was named.

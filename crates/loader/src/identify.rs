@@ -71,7 +71,7 @@ pub(super) fn identify(path: &Path) -> Result<Identity, Refusal> {
     }
     let recorded = [
         ("its SONAME", &summary.soname),
-        ("the libLLVM it needs", &summary.llvm),
+        ("the libLLVM it needs", &summary.llvm().cloned()),
     ];
     for (source, name) in recorded {
         witnesses.extend(
@@ -96,7 +96,7 @@ pub(super) fn identify(path: &Path) -> Result<Identity, Refusal> {
         release,
         version,
         real_path,
-        llvm: summary.llvm,
+        llvm: summary.llvm().cloned(),
     })
 }
 

@@ -2,6 +2,7 @@
 #![deny(unsafe_code)]
 
 mod call;
+mod distribution;
 mod driver;
 mod elf;
 mod error;
@@ -32,3 +33,11 @@ pub use start::{devices, start};
 pub use sys::types::*;
 pub use sys::{Common, KernelLaunch, Memcpy, Since22, Versioned, Vtable, v21, v22, v23};
 pub use version::Version;
+
+/// What `cargo offload setup` has to agree on with the search. Not part of the public interface.
+#[doc(hidden)]
+pub mod setup {
+    pub use crate::distribution::{Distribution, Family};
+    pub use crate::places::{FOLDER_PREFIX, data_folder};
+    pub use crate::platform::releases;
+}

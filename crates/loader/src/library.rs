@@ -10,8 +10,8 @@ use super::identify::Identity;
 use super::os::{Binding, SharedObject};
 use super::refusal::Refusal;
 use super::version::Version;
-use crate::platform;
 use crate::sys::{Release, Vtable};
+use crate::{elf, platform};
 
 /// An open liboffload whose version is established. It is never closed.
 pub struct Library {
@@ -54,11 +54,12 @@ impl Library {
     }
 
     pub(super) fn open(path: &Path, identity: &Identity) -> Result<Self, Refusal> {
-        // Loaded first, its own libLLVM wins over one of the same name on the library path. A
-        // failure here comes up again below, in the loader's words, if no other copy serves.
-        let _llvm = own_llvm(path, identity).map(|llvm| SharedObject::open(&llvm, Binding::Lazy));
+        // Loaded first, its own libLLVM wins over one of the same name on the library path.
+        let llvm =
+            own_llvm(path, identity).map(|it| open_with_neighbours(&it, Binding::Lazy, MAX_DEPTH));
         // Binding now makes a symbol that libLLVM lacks an error here, not a crash later.
-        let object = SharedObject::open(path, Binding::Now).map_err(Refusal::Unloadable)?;
+        let object = open_with_neighbours(path, Binding::Now, MAX_DEPTH)
+            .map_err(|error| Refusal::Unloadable(llvm.and_then(Result::err).unwrap_or(error)))?;
         let version = match reported_version(&object) {
             Some(reported) => identity.confirm(reported)?,
             None => identity.version,
@@ -84,6 +85,28 @@ impl fmt::Debug for Library {
             .field("version", &self.version)
             .finish_non_exhaustive()
     }
+}
+
+/// Of a chain of libraries that need each other. It ends a circle.
+const MAX_DEPTH: u32 = 6;
+
+/// What the system lacks of the libraries that the file needs is taken from its own folder, where the system's loader would not look.
+fn open_with_neighbours(path: &Path, binding: Binding, depth: u32) -> Result<SharedObject, String> {
+    let first_try = SharedObject::open(path, binding);
+    if first_try.is_ok() || depth == 0 {
+        return first_try;
+    }
+    let open_needed = |name: &String| {
+        let neighbour = Some(path.with_file_name(name)).filter(|it| it.is_file())?;
+        let of_system = SharedObject::open(Path::new(name), Binding::Lazy);
+        Some(of_system.or_else(|_| open_with_neighbours(&neighbour, Binding::Lazy, depth - 1)))
+    };
+    let needed = elf::read(path).map(|it| it.needed).unwrap_or_default();
+    let _open: Vec<_> = needed
+        .iter()
+        .filter_map(open_needed)
+        .collect::<Result<_, _>>()?;
+    SharedObject::open(path, binding)
 }
 
 /// The libLLVM that was installed with a liboffload: beside it, or in its Rust sysroot's `lib`.

@@ -10,6 +10,9 @@ use crate::{Refusal, Version, os};
 /// How the name of every liboffload begins.
 pub(super) const FILE_NAME: &str = "libLLVMOffload.so";
 
+/// How the name of each folder that `cargo offload setup` makes begins.
+pub const FOLDER_PREFIX: &str = "liboffload-";
+
 /// The size of a folder with a few hundred entries.
 const LARGE_FOLDER_BYTES: u64 = 8 << 10;
 
@@ -25,7 +28,7 @@ pub struct Candidate {
     pub verdict: Result<Version, Refusal>,
 }
 
-/// Where a candidate was found. The search goes in this order.
+/// Where a candidate was found. The search goes in this order, but for the last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Place {
@@ -47,13 +50,16 @@ pub enum Place {
     Distribution,
     /// `ROCM_PATH` and `/opt/rocm*`.
     Rocm,
+    /// What `cargo offload setup` has brought into the user's data folder. It comes before [`System`](Self::System).
+    Setup,
 }
 
 impl Place {
     /// The places that are searched when the user has named none.
-    pub(super) const USUAL: [Self; 7] = [
+    pub(super) const USUAL: [Self; 8] = [
         Self::Executable,
         Self::LibraryPath,
+        Self::Setup,
         Self::System,
         Self::ActiveToolchain,
         Self::Rustup,
@@ -67,6 +73,7 @@ impl Place {
             Self::Executable => return likely_files(executable_folder()),
             Self::LibraryPath => return likely_files(loader_folders(false)),
             Self::System => return [cached_files(), likely_files(loader_folders(true))].concat(),
+            Self::Setup => data_folder().map_or(Vec::new(), |it| entries(it, FOLDER_PREFIX)),
             Self::ActiveToolchain => active_sysroots().map(component_folder).collect(),
             Self::Rustup => rustup_sysroots()
                 .into_iter()
@@ -91,6 +98,7 @@ impl fmt::Display for Place {
             Self::Rustup => "rustup",
             Self::Distribution => "distribution",
             Self::Rocm => "ROCm",
+            Self::Setup => "cargo offload setup",
         })
     }
 }
@@ -124,6 +132,13 @@ fn likely_files(folders: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
 
 pub(super) fn path_in(variable: &str) -> Option<PathBuf> {
     os::variable(variable).map(PathBuf::from)
+}
+
+/// Where this user's liboffloads are kept.
+pub fn data_folder() -> Option<PathBuf> {
+    let named = path_in("XDG_DATA_HOME").filter(|path| path.is_absolute());
+    let base = named.or_else(|| Some(path_in("HOME")?.join(".local/share")));
+    base.map(|base| base.join("offload-rt"))
 }
 
 pub(super) fn rocm_roots() -> Vec<PathBuf> {

@@ -4,6 +4,7 @@
 
 #![allow(unsafe_code)]
 
+use std::cmp::Reverse;
 use std::ffi::{CStr, c_char, c_int, c_uint};
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -12,7 +13,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::once::once;
-use crate::sys::Release;
+use crate::sys::{RELEASES, Release};
 use crate::{Backend, CallError, DriverFile, ErrorCode, LoadError, Refusal, os, places};
 
 /// The names for which liboffload asks.
@@ -151,6 +152,13 @@ pub(crate) fn old_driver(release: &Release) -> Option<Refusal> {
         function,
         version,
     })
+}
+
+/// The supported releases, from the most capable, and for each why it would not work with NVIDIA's driver here.
+pub fn releases() -> Vec<(u32, Option<Refusal>)> {
+    let mut all = Vec::from_iter(RELEASES.iter());
+    all.sort_by_key(|it| Reverse((it.max_cuda_shared_bytes, it.major)));
+    Vec::from_iter(all.into_iter().map(|it| (it.major, old_driver(it))))
 }
 
 /// This does not start it.

@@ -63,7 +63,7 @@ pub enum Refusal {
 
     /// It would see none of NVIDIA's GPUs, because it needs a function that the installed driver lacks.
     #[error(
-        "needs NVIDIA driver {version} or later, and {} lacks {function}; update the driver, or install liboffload 21 or 23",
+        "needs NVIDIA driver {version} or later, and {} lacks {function}; update the driver, or install liboffload 21 or 23, as `cargo offload setup` does",
         driver.display()
     )]
     OldDriver {

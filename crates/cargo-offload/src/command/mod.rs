@@ -1,6 +1,7 @@
 //! Cargo's own commands, with this program as the compiler's wrapper.
 
 mod build;
+mod bundle;
 mod gpus;
 mod library_main;
 mod options;
@@ -26,6 +27,8 @@ Commands:
   run      Build and run a binary or an example
   test     Build and run the tests
   bench    Build and run the benchmarks
+  bundle   Put a program and its liboffload into a folder, for other machines
+  setup    Download a liboffload that suits this machine, without root
   doctor   Check this machine's toolchain, liboffload and GPUs
   inspect  List the device images and kernels in a file
   ...      Any other command of cargo, such as check, install or nextest
@@ -39,7 +42,11 @@ Options:
 pub fn run(subcommand: &str, args: &[OsString]) -> Result<ExitCode> {
     let options = Options::parse(args)?;
     if options.help {
-        println!("{USAGE}\nThe options of `cargo {subcommand}` apply too:\n");
+        let (usage, subcommand) = match subcommand {
+            "bundle" => (bundle::USAGE, "build"),
+            other => (USAGE, other),
+        };
+        println!("{usage}\nThe options of `cargo {subcommand}` apply too:\n");
         return hand_over(cargo().args([subcommand, "--help"]));
     }
     // A package from a registry or a git URL has no workspace here.
@@ -48,6 +55,9 @@ pub fn run(subcommand: &str, args: &[OsString]) -> Result<ExitCode> {
         .then(|| Workspace::load(&options))
         .transpose()?;
     let build = Build::prepare(&options, workspace.as_ref())?;
+    if let ("bundle", Some(workspace)) = (subcommand, &workspace) {
+        return bundle::run(&build, workspace, &options);
+    }
     if matches!(subcommand, "build" | "run")
         && workspace
             .is_some_and(|workspace| library_main::is_selected(subcommand, &workspace, &options))

@@ -32,6 +32,8 @@ pub struct Options {
     pub help: bool,
     /// Whether `--bin`, `--example` or their kin choose what to build.
     pub selects_targets: bool,
+    /// Whether `--release` or `--profile` is there.
+    pub has_profile: bool,
     /// `--offline` and `--config`, which every cargo call must obey.
     pub shared: Vec<String>,
     pub for_cargo: Vec<OsString>,
@@ -68,7 +70,9 @@ impl Options {
                 Short('q') | Long("quiet") => options.quiet = true,
                 Short('v') | Long("verbose") => options.verbose = true,
                 Short('h') | Long("help") => options.help = true,
-                Short('r') | Value(_) => {}
+                Short('r') | Long("release") => options.has_profile = true,
+                Long("profile") => options.has_profile = !text(&mut parser)?.is_empty(),
+                Value(_) => {}
                 other => {
                     options.selects_targets |=
                         matches!(other, Long(name) if SELECTORS.contains(&name));

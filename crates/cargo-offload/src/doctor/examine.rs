@@ -8,6 +8,7 @@ use offload_rt::{Backend, Device};
 use offload_rt_compiler::Llvm;
 
 use super::report::{self, Problem, Report, Severity};
+use super::versions;
 use crate::toolchain::Toolchain;
 
 pub fn machine() -> Result<Report> {
@@ -100,6 +101,9 @@ impl Examination {
             } else if driver.path().is_some() {
                 self.add(Severity::Note, problem);
             }
+        }
+        if let Some((severity, message)) = versions::check(driver) {
+            self.add(severity, message);
         }
         report::Driver {
             backend: Backend::from(driver.vendor()).to_string(),

@@ -3,6 +3,7 @@
 mod examine;
 mod report;
 mod text;
+mod versions;
 
 use std::ffi::OsString;
 use std::io::{self, ErrorKind, Write};

@@ -88,7 +88,7 @@ fn on_a_bare_machine_a_bare_machine_is_healthy_and_runs_on_the_cpu() {
     assert!(
         report["problems"]
             .to_string()
-            .contains("apt install liboffload-22")
+            .contains("cargo offload setup")
     );
 }
 
@@ -225,7 +225,7 @@ fn on_a_bare_machine_a_rocm_snapshot_is_named_and_leaves_the_gpu_unused() {
         report["library"].is_null(),
         "a machine without a liboffload of its own",
     );
-    assert_problem(&report, "warning", "apt install liboffload-22");
+    assert_problem(&report, "warning", "cargo offload setup");
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Libraries that only look like liboffload. They announce being loaded, and abort if called.
 
+#![allow(dead_code, reason = "each test binary uses a part")]
+
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
