@@ -1,5 +1,6 @@
 //! A failure belongs to its launch and to the data that it wrote.
 
+use std::error::Error as _;
 use std::thread;
 
 use offload_rt::kernel::{AtomicU32, Ordering};
@@ -270,4 +271,65 @@ fn the_failure_of_a_thread_that_has_gone_is_given_once() {
     elsewhere(&mut || queue.launch::<gpu::set>(ONE, (0, &mut data))).unwrap();
     assert_fails(queue.wait(), "set");
     elsewhere(&mut || queue.wait()).unwrap();
+}
+
+#[test]
+fn the_source_of_a_bad_image_is_what_the_reader_said() {
+    let cause = image::read(b"no image").unwrap_err().to_string();
+    let error = Program::load(&device(), b"no image").unwrap_err();
+    assert_eq!(error.source().unwrap().to_string(), cause);
+    assert_eq!(error.to_string(), format!("bad device image: {cause}"));
+}
+
+#[test]
+fn a_cause_is_both_the_source_and_part_of_the_text() {
+    const CAUSE: &str = "the cause";
+    let (cause, other) = (|| CAUSE.to_owned(), || "something else".to_owned());
+    let errors = [
+        Error::NoLibrary { reason: cause() },
+        Error::NoDevice {
+            request: other(),
+            reason: cause(),
+        },
+        Error::BadVariable {
+            variable: "NAME",
+            reason: cause(),
+        },
+        Error::BadImage { reason: cause() },
+        Error::Jit {
+            device: other(),
+            log: cause(),
+        },
+        Error::StackTooLarge {
+            kernel: other(),
+            device: other(),
+            bytes: 1,
+            reason: cause(),
+        },
+        Error::DeviceLost {
+            device: other(),
+            fault: cause(),
+            kernels: vec![other()],
+        },
+        Error::Driver {
+            device: other(),
+            message: cause(),
+        },
+    ];
+    for error in errors {
+        let source = error.source().unwrap();
+        assert_eq!(source.to_string(), CAUSE);
+        assert!(source.source().is_none());
+        assert!(error.to_string().contains(CAUSE), "{error}");
+    }
+}
+
+#[test]
+fn an_error_with_no_underlying_cause_has_no_source() {
+    let [mut data] = buffers();
+    let mismatch = data.copy_from_slice(&[1]).unwrap_err();
+    let panic = try_offload! { kernel = gpu::set, args = (0, &mut data) }.unwrap_err();
+    for error in [mismatch, panic, Error::Forked] {
+        assert!(error.source().is_none(), "{error}");
+    }
 }
