@@ -151,8 +151,24 @@ pub(crate) fn let_work_end(device: Device) -> Result<()> {
 }
 
 impl Device {
-    /// Gives the driver the memory that is being kept for reuse, so that other libraries can have
-    /// it. Allocations of this crate do so by themselves before they fail.
+    /// Frees the memory that this crate keeps from dropped buffers for reuse, so that other libraries can have it.
+    ///
+    /// This may wait for the device's queued work. The crate's own allocations trim by themselves before they fail.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let device = Device::current()?;
+    /// drop(Buffer::<f32>::zeroed(&device, 1000)?);
+    /// device.trim()?;
+    /// let before = counters().allocations;
+    /// Buffer::<f32>::zeroed(&device, 1000)?;
+    /// assert!(counters().allocations > before);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Only the [errors of any call](crate::Error#errors-of-any-call).
     pub fn trim(&self) -> Result<()> {
         self.health().check()?;
         trim(*self)

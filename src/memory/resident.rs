@@ -116,6 +116,15 @@ unsafe impl<T: Sync> Sync for Resident<T> {}
 
 impl<T: Copy + Send + Sync + 'static> Resident<T> {
     /// Takes over `data`. Nothing is copied before the first launch.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let mut data = Resident::new([1, 2, 3]);
+    /// assert_eq!((data.len(), data.is_empty()), (3, false));
+    /// data.as_mut_slice()?[0] = 9;
+    /// assert_eq!(data.into_vec()?, [9, 2, 3]);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
     pub fn new(data: impl Into<Box<[T]>>) -> Self {
         let storage = NonNull::from(Box::leak(data.into()));
         let shared = Shared {
@@ -130,24 +139,35 @@ impl<T: Copy + Send + Sync + 'static> Resident<T> {
         }
     }
 
-    /// The number of elements.
+    /// The number of elements. [`new`](Self::new) has an example.
     pub fn len(&self) -> usize {
         self.storage().len()
     }
 
-    /// Whether it has no elements.
+    /// Whether it has no elements. [`new`](Self::new) has an example.
     pub fn is_empty(&self) -> bool {
         self.storage().is_empty()
     }
 
-    /// The elements, with what kernels have written. The device keeps its copy.
+    /// The elements, after fetching what kernels have written. The device keeps its copy. [`Resident`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`](crate::Error::KernelPanic) or another [failure of a kernel](crate::Error#failures-of-kernels) that
+    /// last wrote them.
     pub fn as_slice(&self) -> Result<&[T]> {
         self.fetch(Access::Read)?;
         // SAFETY: only a launch that borrows `self` mutably can make the next fetch write.
         Ok(unsafe { self.storage().as_ref() })
     }
 
-    /// The elements, with what kernels have written. The next launch uploads them again.
+    /// The elements, after fetching what kernels have written. The next launch uploads them all again. [`new`](Self::new) has an
+    /// example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`](crate::Error::KernelPanic) or another [failure of a kernel](crate::Error#failures-of-kernels) that
+    /// last wrote them, unless the calling thread has already been given that error.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
         self.fetch(Access::Write)?;
         self.withdraw();
@@ -155,7 +175,12 @@ impl<T: Copy + Send + Sync + 'static> Resident<T> {
         Ok(unsafe { self.storage().as_mut() })
     }
 
-    /// Gives the elements back, with what kernels have written.
+    /// Gives the elements back, after fetching what kernels have written. [`new`](Self::new) has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`](crate::Error::KernelPanic) or another [failure of a kernel](crate::Error#failures-of-kernels) that
+    /// last wrote them. After any error the elements are gone.
     pub fn into_vec(mut self) -> Result<Vec<T>> {
         self.as_slice()?;
         self.withdraw();
@@ -169,35 +194,57 @@ impl<T: Copy + Send + Sync + 'static> Resident<T> {
     ///
     /// The kernel reaches all the elements through it, whatever type it is cast to. It is good until
     /// the next [`as_mut_slice`](Self::as_mut_slice). The host must not read through it.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let mut data = Resident::new([0.0_f32; 256]);
+    /// let input = data.as_ptr().cast::<[f32; 256]>(); // For a parameter `*const [f32; 256]`.
+    /// let output = data.as_mut_ptr().cast::<[f32; 256]>();
+    /// assert_eq!(input, output.cast_const());
+    /// ```
     pub fn as_ptr(&self) -> *const T {
         self.shared.settle(self.span());
         self.first.as_ptr()
     }
 
-    /// Like [`as_ptr`](Self::as_ptr), for a kernel to write through. No launch may use it while
-    /// a slice from [`as_slice`](Self::as_slice) is alive.
+    /// Like [`as_ptr`](Self::as_ptr), which has an example, but for a kernel to write through. No launch may use the pointer
+    /// while a slice from [`as_slice`](Self::as_slice) is alive.
     pub fn as_mut_ptr(&mut self) -> *mut T {
         (*self.shared.is_fetched.get_mut(), self.shared.is_exposed) = (false, true);
         self.as_ptr().cast_mut()
     }
 
-    /// The address of its copy on `device`, for cuBLAS, rocBLAS or MPI to read from. It is uploaded if it is not there.
+    /// The address of the copy on `device`, for cuBLAS, rocBLAS or MPI to read from. The elements are uploaded if they are not
+    /// there.
     ///
-    /// The other library's work must be done before it is next written, used on another device or dropped.
+    /// The other library's work must be done before the `Resident` is next written, used on another device or dropped.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let (device, mut data) = (Device::cpu()?, Resident::new([1, 2]));
+    /// // SAFETY: the CPU device's memory is the host's, and nothing else is using the elements.
+    /// unsafe { data.device_mut_ptr(&device)?.write(9) };
+    /// // SAFETY: as above.
+    /// assert_eq!(unsafe { data.device_ptr(&device)?.read() }, 9);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
-    /// The device has no room for it, or the launch that last wrote it has failed.
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the device has no room, and
+    /// [`Error::KernelPanic`](crate::Error::KernelPanic) or another [failure of a kernel](crate::Error#failures-of-kernels) that
+    /// last wrote the elements.
     pub fn device_ptr(&self, device: &Device) -> Result<*const T> {
         self.bring_to(*device, Access::Read)
             .map(<*mut T>::cast_const)
     }
 
-    /// Like [`device_ptr`](Self::device_ptr), to write to. The other library's work must be done before it is next used in any way.
+    /// Like [`device_ptr`](Self::device_ptr), which has an example, but for the other library to write to. Its work must be done
+    /// before the `Resident` is next used in any way.
     ///
     /// # Errors
     ///
-    /// The same.
+    /// Those of [`device_ptr`](Self::device_ptr), except for a kernel's failure that the calling thread has already been given.
     pub fn device_mut_ptr(&mut self, device: &Device) -> Result<*mut T> {
         *self.shared.is_fetched.get_mut() = false;
         self.bring_to(*device, Access::Write)
@@ -235,7 +282,8 @@ impl<T: Copy + Send + Sync + 'static> Resident<T> {
 impl<T: Copy + Send + Sync + 'static, I: SliceIndex<[T]>> Index<I> for Resident<T> {
     type Output = I::Output;
 
-    /// On the host it first fetches what kernels have written, and panics if one of them has failed.
+    /// On the host this first fetches what kernels have written. It panics if the index is out of bounds, or if
+    /// [`as_slice`](Self::as_slice) would fail.
     #[inline]
     #[track_caller]
     fn index(&self, index: I) -> &I::Output {

@@ -10,11 +10,12 @@ use super::{Buffer, DeviceData, HostData, Resident, View, ViewMut};
 use crate::device::ALIGN;
 use crate::queue::Access;
 
-/// A borrowed slice, buffer or `Resident` that a kernel reaches through a raw pointer. It is for libraries whose kernels take
+/// A borrowed slice, buffer or [`Resident`] that a kernel reaches through a raw pointer. It is for libraries whose kernels take
 /// any number of arrays, some of them mutable, in one generic argument.
 ///
-/// Make one with `from`, put it anywhere in a value, and pass that with [`WithSpans`](crate::WithSpans). The elements
-/// are then moved, ordered and spoiled as those of any argument. They can hold no references.
+/// Make one with `from`, put it anywhere in a value, and pass that with [`WithSpans`](crate::WithSpans). The launch then treats
+/// the elements as it does any argument: it copies host data, waits for other work on a buffer, and marks what a failed kernel
+/// wrote. The elements must not hold references.
 ///
 /// ```
 /// use std::mem::ManuallyDrop;
@@ -84,10 +85,18 @@ impl<'a, T> Span<'a, T> {
 
     /// A mutable span of host memory that need not be initialised.
     ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let mut results = Vec::<f32>::with_capacity(8);
+    /// // SAFETY: the vector has room for 8, and is left alone while the span lives. Nothing reads them.
+    /// let span = unsafe { Span::from_raw_parts(results.as_mut_ptr(), 8) };
+    /// assert_eq!((span.len(), span.is_empty()), (8, false));
+    /// ```
+    ///
     /// # Safety
     ///
-    /// The memory is as if borrowed mutably for `'a`. Nothing reads an element before it has been written, nor asks for them
-    /// [as a slice](Self::as_host_slice).
+    /// The memory must be as if borrowed mutably for `'a`. Nothing may read an element before it has been written, nor ask for
+    /// unwritten elements [as a slice](Self::as_host_slice).
     pub unsafe fn from_raw_parts(first: *mut T, len: usize) -> Self
     where
         T: Send + Sync,
@@ -95,26 +104,34 @@ impl<'a, T> Span<'a, T> {
         Self::new(first.expose_provenance(), len, Owner::Host, true)
     }
 
-    /// The number of elements.
+    /// The number of elements. [`from_raw_parts`](Self::from_raw_parts) has an example.
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether it has no elements.
+    /// Whether it has no elements. [`from_raw_parts`](Self::from_raw_parts) has an example.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len == 0
     }
 
-    /// The first element, for a kernel that was lent the span. It may write only if the span was made from a mutable borrow.
+    /// The address of the first element, for a kernel that was lent the span. The kernel may write only if the span was made from
+    /// a mutable borrow. [`Span`] has an example.
     #[inline(always)]
     pub fn as_ptr(&self) -> *mut T {
         ptr::with_exposed_provenance_mut(self.address)
     }
 
-    /// The slice that it was made from, unless it is of a buffer or a `Resident`. An algorithm with many launches can
-    /// then copy the elements only once.
+    /// The slice that the span was made from, or `None` if it was made from a buffer or a [`Resident`]. An algorithm with many
+    /// launches can use this to copy the slice to the device only once.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let mut data = [1, 2];
+    /// assert_eq!(Span::from(&mut data[..]).as_host_slice().unwrap(), [1, 2]);
+    /// assert!(Span::from(&Resident::new(data)).as_host_slice().is_none());
+    /// ```
     pub fn as_host_slice(&mut self) -> Option<&mut [T]> {
         // SAFETY: it borrows them mutably.
         matches!(self.owner, Owner::Host)

@@ -19,8 +19,19 @@ use crate::queue::Access;
 
 /// A range of a [`Buffer`](super::Buffer), to read: what `&[T]` is to a `Vec<T>`.
 ///
-/// A kernel that reaches a view through an argument or a capture indexes it like a slice, and nothing is copied.
-/// Indexing panics outside the view's own device.
+/// A kernel that reaches a view through an argument or a capture indexes it like a slice, and nothing is copied. Indexing panics
+/// if it is out of bounds. On the host it also panics if the buffer belongs to a GPU, or if a failed kernel wrote the range.
+///
+/// ```
+/// # use offload_rt::*;
+/// let buffer = Buffer::from_slice(&Device::current()?, &[1, 2, 3, 4])?;
+/// let (tail, mut host) = (buffer.slice(1..), [0; 2]);
+/// assert_eq!((tail.len(), tail.is_empty()), (3, false));
+/// tail.slice(..2).copy_to_slice(&mut host)?;
+/// assert_eq!(host, [2, 3]);
+/// assert_eq!(buffer.view().to_vec()?, [1, 2, 3, 4]);
+/// # Ok::<(), offload_rt::Error>(())
+/// ```
 #[repr(C)]
 pub struct View<'a, T> {
     /// Of its first element, on the device.
@@ -96,6 +107,15 @@ pub(super) unsafe fn lend_at<'a>(address: usize, element_size: usize) -> DeviceD
 }
 
 /// A range of a [`Buffer`](super::Buffer), to write: what `&mut [T]` is to a `Vec<T>`.
+///
+/// ```
+/// # use offload_rt::*;
+/// let mut buffer = Buffer::from_slice(&Device::current()?, &[1, 2, 3, 4])?;
+/// let (front, mut back) = buffer.view_mut().split_at_mut(2);
+/// back.slice_mut(1..).copy_from_slice(&[9])?;
+/// assert_eq!((front.view().to_vec()?, back.view().to_vec()?), (vec![1, 2], vec![3, 9]));
+/// # Ok::<(), offload_rt::Error>(())
+/// ```
 pub struct ViewMut<'a, T>(View<'a, T>, PhantomData<&'a mut [T]>);
 
 impl<'a, T> View<'a, T> {
@@ -141,17 +161,17 @@ impl<'a, T> View<'a, T> {
         unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(self.address), self.len) }
     }
 
-    /// The number of elements.
+    /// The number of elements. [`View`] has an example.
     pub fn len(self) -> usize {
         self.len
     }
 
-    /// Whether it has no elements.
+    /// Whether it has no elements. [`View`] has an example.
     pub fn is_empty(self) -> bool {
         self.len == 0
     }
 
-    /// A range of it.
+    /// A range of the view, counted from the view's start. [`View`] has an example.
     ///
     /// # Panics
     ///
@@ -171,7 +191,11 @@ impl<'a, T> View<'a, T> {
         }
     }
 
-    /// Copies it to the host, after the queued work that writes it.
+    /// Copies the elements to the host, after the queued work that writes them. [`View`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`] or another [failure of a kernel](crate::Error#failures-of-kernels) that wrote them.
     pub fn to_vec(self) -> Result<Vec<T>> {
         let mut elements = Vec::with_capacity(self.len);
         // SAFETY: the vector has room, and the copy fills it with valid elements.
@@ -183,7 +207,12 @@ impl<'a, T> View<'a, T> {
         Ok(elements)
     }
 
-    /// Copies it to a slice of the same length, after the queued work that writes it.
+    /// Copies the elements to a slice, after the queued work that writes them. [`View`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LengthMismatch`] if the lengths differ, and [`Error::KernelPanic`] or another
+    /// [failure of a kernel](crate::Error#failures-of-kernels) that wrote the elements.
     pub fn copy_to_slice(self, to: &mut [T]) -> Result<()> {
         check_lengths(self.len, to.len())?;
         // SAFETY: the view has valid elements.
@@ -194,6 +223,12 @@ impl<'a, T> View<'a, T> {
     ///
     /// This waits for the queued work that writes it. The other library's work must be done before
     /// the buffer is next written or dropped.
+    ///
+    /// [`ViewMut::as_mut_ptr`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`] or another [failure of a kernel](crate::Error#failures-of-kernels) that wrote the elements.
     pub fn as_ptr(self) -> Result<*const T> {
         // SAFETY: it is borrowed for reading.
         let data = unsafe { self.buffer.lend_exactly(self.addresses(), Access::Read) };
@@ -239,12 +274,14 @@ impl<'a, T> ViewMut<'a, T> {
         Ok(unsafe { slice::from_raw_parts_mut(self.as_mut_ptr()?, self.0.len) })
     }
 
-    /// The same range, to read.
+    /// The same range, to read. [`ViewMut`] has an example.
     pub fn view(&self) -> View<'_, T> {
         self.0
     }
 
-    /// A range of it. `slice_mut(..)` lends all of it to a call that would consume it.
+    /// A range of the view, counted from the view's start. [`ViewMut`] has an example.
+    ///
+    /// Pass `view.slice_mut(..)` to a call that would consume the view, to go on using it afterwards.
     ///
     /// # Panics
     ///
@@ -254,7 +291,7 @@ impl<'a, T> ViewMut<'a, T> {
         ViewMut(self.0.slice(range), PhantomData)
     }
 
-    /// The elements before `middle`, and the rest.
+    /// Splits the view into the elements before `middle`, and the rest. [`ViewMut`] has an example.
     ///
     /// # Panics
     ///
@@ -267,7 +304,11 @@ impl<'a, T> ViewMut<'a, T> {
         )
     }
 
-    /// Copies a slice of the same length into it, after the queued work that uses it.
+    /// Copies a slice into the view, after the queued work that uses its buffer. [`ViewMut`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LengthMismatch`] if the lengths differ.
     pub fn copy_from_slice(&mut self, from: &[T]) -> Result<()> {
         check_lengths(from.len(), self.0.len)?;
         // SAFETY: a buffer's elements are `Copy`, or atomics of this width.
@@ -279,6 +320,21 @@ impl<'a, T> ViewMut<'a, T> {
     ///
     /// This waits for the queued work that uses it. The other library's work must be done before
     /// the buffer is next used or dropped.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let mut buffer = Buffer::from_slice(&Device::cpu()?, &[1, 2])?;
+    /// // SAFETY: the CPU device's memory is the host's, and nothing else is using the buffer.
+    /// unsafe { buffer.slice_mut(1..).as_mut_ptr()?.write(9) };
+    /// // SAFETY: as above.
+    /// assert_eq!(unsafe { buffer.slice(1..).as_ptr()?.read() }, 9);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`] or another [failure of a kernel](crate::Error#failures-of-kernels) that wrote the elements, unless
+    /// the calling thread has already been given that error.
     pub fn as_mut_ptr(&mut self) -> Result<*mut T> {
         // SAFETY: it is the only view of its range.
         let data = unsafe {

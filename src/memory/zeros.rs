@@ -29,9 +29,23 @@ struct Stock {
 }
 
 impl Queue {
-    /// Lends `enqueue` scratch memory of `len` zeros, such as the counters of a kernel, for the work that it gives this queue.
+    /// Calls `enqueue` with `len` zeros of temporary device memory, such as a kernel's counters, for the work that it gives this
+    /// queue.
     ///
-    /// Nothing waits for that work, and most calls for up to 128 KiB give the device nothing to do.
+    /// The call does not wait for that work. On a GPU, up to 128 KiB usually come from memory that was zeroed in advance.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let queue = Queue::new(&Device::current()?)?;
+    /// let mut data = Buffer::from_slice(&queue.device(), &[1_u32, 2])?;
+    /// queue.with_zeroed::<u32, _>(2, |zeros| queue.copy(zeros.view(), &mut data))?;
+    /// assert_eq!(data.to_vec()?, [0, 0]);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the device has no room, and any error of `enqueue`.
     pub fn with_zeroed<T: Element, R>(
         &self,
         len: usize,
