@@ -7,12 +7,17 @@ use offload_rt_executor::{Capabilities, Executor, Health, Properties};
 
 use crate::error::{Error, Result};
 
-/// A GPU, or the CPU device. Handles are free to copy, and compare equal for the same device.
+/// A GPU, or the CPU device, which runs kernels on the host's cores.
+///
+/// Handles are free to copy, and compare equal for the same device. Most programs start with [`Device::current`].
 ///
 /// ```
-/// for device in offload_rt::Device::all()? {
-///     println!("{device}: warps of {}", device.properties().warp_size);
+/// use offload_rt::Device;
+///
+/// for device in Device::all()? {
+///     println!("{} has {} compute units", device.name(), device.properties().compute_units);
 /// }
+/// assert_eq!(Device::cpu()?.name(), "CPU");
 /// # Ok::<(), offload_rt::Error>(())
 /// ```
 #[derive(Clone, Copy)]
@@ -29,12 +34,12 @@ struct Parts {
 }
 
 impl Device {
-    /// The product's name, or `CPU`.
+    /// The product's name, or `CPU`. [`Device`] has an example.
     pub fn name(&self) -> &'static str {
         &self.properties().name
     }
 
-    /// What the device is, and its limits.
+    /// What the device is, and the limits of a launch on it. [`Device`] has an example.
     pub fn properties(&self) -> &'static Properties {
         self.0.properties
     }

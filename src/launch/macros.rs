@@ -51,6 +51,26 @@ macro_rules! offload {
 }
 
 /// Like [`offload!`], but returns a [`Result`](crate::Result).
+///
+/// ```
+/// # use offload_rt::*;
+/// #[kernel::offload_kernel]
+/// fn check(x: f32) {
+///     assert!(x >= 0.0);
+/// }
+///
+/// # fn main() {
+/// assert!(try_offload! { kernel = check, args = (1.0,) }.is_ok());
+/// assert!(matches!(try_offload! { kernel = check, args = (-1.0,) }, Err(Error::KernelPanic { .. })));
+/// # }
+/// ```
+///
+/// # Errors
+///
+/// - Those of [`Queue::launch`](crate::Queue::launch), always including the kernel's own failure, since the macro waits for it.
+/// - Those of [`Device::current`] if it has to choose the device, and those of [`Device::all`] if `device` is an index.
+/// - [`Error::NoDevice`] if no usable device has that index.
+/// - [`Error::Unsupported`] if both `over` and `workgroup_dim` are given.
 #[macro_export]
 macro_rules! try_offload {
     ($($fields:tt)*) => {
@@ -125,6 +145,7 @@ impl Options {
         device: DeviceChoice::Default,
     };
 
+    #[doc(hidden)]
     pub fn run<K: KernelFn>(
         self,
         permit: Permit<K>,

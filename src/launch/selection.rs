@@ -12,11 +12,25 @@ use crate::error::{Error, Result, write_to_stderr};
 use crate::trace;
 
 impl Device {
-    /// The device that launches use when they name none. It is chosen once.
+    /// The device that launches use when they name none. It is chosen once, on first use.
     ///
-    /// `OFFLOAD_RT_DEVICE` decides if it is set. Otherwise this is a GPU that the program has code
-    /// for, a different one for each local rank under `mpirun` or `srun`, or else the CPU device.
-    /// Passing over a GPU is explained once on standard error.
+    /// `OFFLOAD_RT_DEVICE` decides if it is set. Otherwise this is a GPU that the program has code for, or else the CPU device.
+    /// Under `mpirun` or `srun`, the ranks on one machine take its GPUs in turn. If the machine has a GPU that cannot be used,
+    /// the reason is printed once on standard error.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// assert!(Device::all()?.contains(&Device::current()?));
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::BadVariable`] if `OFFLOAD_RT_DEVICE`, `OFFLOAD_RT_IMAGE`, `OFFLOAD_RT_STACK` or `OFFLOAD_RT_TRACE` cannot be
+    ///   honoured.
+    /// - [`Error::NoDevice`] if the device that was asked for cannot be used, or if no GPU can and the `cpu` feature is off.
+    /// - [`Error::NoLibrary`] if a liboffload that the user has named cannot be used.
+    /// - [`Error::BadImage`] if the device code in the program is damaged.
     #[inline]
     pub fn current() -> Result<Self> {
         let selection = selection()?;
@@ -28,6 +42,13 @@ impl Device {
 
     /// The usable GPUs, then the CPU device. A device's place here is its index in `offload!`, in
     /// `OFFLOAD_RT_DEVICE` and in `cargo offload doctor`.
+    ///
+    /// A GPU whose driver or liboffload does not work is left out, without an error. [`Device`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoLibrary`] if a liboffload that the user has named cannot be used, and [`Error::BadVariable`] if
+    /// `OFFLOAD_RT_TRACE` names a file that cannot be written.
     pub fn all() -> Result<Vec<Self>> {
         trace::check()?;
         Ok(Survey::get()?
@@ -39,6 +60,18 @@ impl Device {
     }
 
     /// A GPU, or an error that says why there is none. It is [`current`](Self::current) if that is a GPU.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// match Device::gpu() {
+    ///     Ok(gpu) => assert_ne!(gpu.properties().backend, Backend::Cpu),
+    ///     Err(error) => println!("{error}"),
+    /// }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoDevice`] if there is no usable GPU, and otherwise those of [`current`](Self::current).
     pub fn gpu() -> Result<Self> {
         let current = selection()?.device;
         if current == cpu_device() {
@@ -49,6 +82,17 @@ impl Device {
     }
 
     /// The device that runs kernels on the host's cores. It needs no liboffload.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// assert_eq!(Device::cpu()?.properties().backend, Backend::Cpu);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoDevice`] if the crate was built without its `cpu` feature, and [`Error::BadVariable`] if `OFFLOAD_RT_TRACE`
+    /// names a file that cannot be written.
     pub fn cpu() -> Result<Self> {
         trace::check()?;
         if cfg!(feature = "cpu") {

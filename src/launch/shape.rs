@@ -10,17 +10,30 @@ const COVERING_BLOCKS: [[u32; 3]; 3] = [[256, 1, 1], [32, 8, 1], [32, 4, 2]];
 /// `Disjoint` counts threads in 64 bits, and adds two such counts.
 const MAX_THREADS: u64 = 1 << 63;
 
-/// The threads of a launch: a grid of blocks, and the shared memory of each.
+/// The threads of a launch: a grid of equal blocks of threads, and the shared memory of each block.
+///
+/// The threads of one block can share memory and wait for each other. Blocks run independently, in any order.
 ///
 /// ```
-/// use offload_rt::Shape;
+/// use offload_rt::kernel::*;
+/// use offload_rt::{Device, Queue, Shape};
 ///
-/// let exact = Shape::new([4096, 1, 1], [256, 1, 1]).with_shared_bytes(1024);
-/// let a_thread_for_each_pixel = Shape::covering([1920, 1080]);
+/// #[offload_kernel]
+/// fn count(threads: &AtomicU32) {
+///     threads.fetch_add(1, Ordering::Relaxed);
+/// }
+///
+/// # fn main() -> offload_rt::Result<()> {
+/// let (queue, threads) = (Queue::new(&Device::current()?)?, AtomicU32::new(0));
+/// queue.launch::<count>(Shape::new([4, 1, 1], [32, 1, 1]).with_shared_bytes(1024), (&threads,))?;
+/// assert_eq!(threads.swap(0, Ordering::Relaxed), 4 * 32);
+/// queue.launch::<count>(Shape::covering([30, 20]), (&threads,))?;
+/// assert!(threads.into_inner() >= 30 * 20);
+/// # Ok(()) }
 /// ```
 ///
-/// A launch checks the shape against the device's limits. A grid with no blocks does nothing,
-/// except that `[n, 0, 0]` is refused as a slip for `[n, 1, 1]`.
+/// Making a shape never fails: a launch checks it against the device's limits, and gives [`Error::BadShape`]. A grid with no
+/// blocks does nothing, except that `[n, 0, 0]` is refused as a likely mistake for `[n, 1, 1]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shape {
     grid: Grid,
@@ -57,7 +70,7 @@ impl<const N: usize> From<[usize; N]> for ProblemSize {
 }
 
 impl Shape {
-    /// Exactly `grid` blocks of `block` threads, each as x, y and z.
+    /// Exactly `grid` blocks of `block` threads, each as x, y and z. An unused axis is 1. [`Shape`] has an example.
     pub const fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
         Self {
             grid: Grid::Exact { grid, block },
@@ -65,8 +78,8 @@ impl Shape {
         }
     }
 
-    /// At least one thread for each point of the problem, in blocks that suit the kernel. The last
-    /// block along an axis may reach past the problem.
+    /// At least one thread for each point of the problem, in blocks that suit the kernel. The last block along an axis may reach
+    /// past the problem. [`Shape`] has an example.
     pub fn covering(size: impl Into<ProblemSize>) -> Self {
         Self {
             grid: Grid::Covering(size.into(), None),
@@ -81,7 +94,8 @@ impl Shape {
         }
     }
 
-    /// Gives each block this much memory behind `dynamic_shared`.
+    /// Gives each block this much shared memory, which the kernel finds with [`dynamic_shared`](crate::kernel::dynamic_shared).
+    /// [`Shape`] has an example.
     #[must_use]
     pub const fn with_shared_bytes(self, shared_bytes: usize) -> Self {
         Self {

@@ -22,10 +22,12 @@ pub struct WithSpans<'a, T> {
 }
 
 impl<'a, T: Sync> WithSpans<'a, T> {
+    /// Makes an argument of `value`, with none of its spans [added](Self::add) yet. [`Span`] has an example.
+    ///
     /// # Safety
     ///
-    /// The value has no interior mutability in its own bytes, and the kernel uses it only by shared reference. It leaves
-    /// valid elements in the spans, and its threads do not race for them.
+    /// The value must have no interior mutability in its own bytes, and the kernel must use it only by shared reference. The
+    /// kernel must leave valid elements in the spans, and its threads must not race for them.
     pub unsafe fn new(value: &'a T) -> Self {
         Self {
             value,
@@ -33,7 +35,7 @@ impl<'a, T: Sync> WithSpans<'a, T> {
         }
     }
 
-    /// Has the launch treat the span's elements as it would an argument of their own.
+    /// Has the launch treat the span's elements as it would an argument of their own. [`Span`] has an example.
     ///
     /// # Panics
     ///
@@ -50,7 +52,18 @@ impl<'a, T: Sync> WithSpans<'a, T> {
         self.spans.push((offset, memory));
     }
 
-    /// The device of the first buffer among the spans.
+    /// The device of the first buffer among the added spans, or `None` if there is no buffer among them.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let buffer = Buffer::<f32>::zeroed(&Device::current()?, 4)?;
+    /// let span = Span::from(&buffer);
+    /// // SAFETY: a span has no interior mutability, and no kernel is given it.
+    /// let mut argument = unsafe { WithSpans::new(&span) };
+    /// argument.add(&span);
+    /// assert_eq!(argument.device(), Some(buffer.device()));
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
     pub fn device(&self) -> Option<Device> {
         let mut memories = self.spans.iter().map(|(_, memory)| memory);
         memories

@@ -50,10 +50,29 @@ impl<K: KernelFn> Permit<K> {
 }
 
 impl Queue {
-    /// Launches a kernel from `#[offload_kernel]`. [`Argument`](super::Argument) lists what it takes.
+    /// Launches a kernel from `#[offload_kernel]`. [`Argument`](super::Argument) lists what it takes, and [`Queue`] has an
+    /// example.
     ///
-    /// With only values and buffers the launch is queued. With host data it waits for the queue
-    /// and then for the kernel, because the data is borrowed only for the call.
+    /// With only values and buffers the launch is queued. With host data, such as a slice or a [`Resident`](crate::Resident), it
+    /// waits for the queue and then for the kernel, because the data is borrowed only for the call.
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::BadShape`](crate::Error::BadShape) if the shape is beyond the limits of the device or the kernel.
+    /// - [`Error::WrongArgument`](crate::Error::WrongArgument) if an argument does not fit, such as [`Rows`](super::Rows) whose
+    ///   width does not divide their length.
+    /// - [`Error::WrongDevice`](crate::Error::WrongDevice) if a buffer belongs to another device.
+    /// - [`Error::WrongArchitecture`](crate::Error::WrongArchitecture) or [`Error::NoSuchKernel`](crate::Error::NoSuchKernel) if
+    ///   the program has no code of this kernel for the GPU.
+    /// - [`Error::BadImage`](crate::Error::BadImage) or [`Error::Jit`](crate::Error::Jit) if that code does not match the
+    ///   program, or cannot be loaded.
+    /// - [`Error::OutOfMemory`](crate::Error::OutOfMemory) or [`Error::StackTooLarge`](crate::Error::StackTooLarge) if there is
+    ///   no room for the host data, the code or the threads' stacks.
+    /// - [`Error::Unsupported`](crate::Error::Unsupported) if the values among the arguments are too large for a GPU's launch.
+    /// - [`Error::BadVariable`](crate::Error::BadVariable) if an environment variable that the launch reads, such as
+    ///   `OFFLOAD_RT_CHECK`, cannot be honoured.
+    /// - With host data, [`Error::KernelPanic`](crate::Error::KernelPanic) or another
+    ///   [failure of a kernel](crate::Error#failures-of-kernels). A queued launch leaves that to [`wait`](Self::wait).
     #[inline]
     pub fn launch<K: SafeKernel>(
         &self,
@@ -64,7 +83,27 @@ impl Queue {
         unsafe { self.launch_unchecked::<K>(shape, arguments) }
     }
 
-    /// Like [`launch`](Self::launch), for a kernel that is an `unsafe fn`.
+    /// Like [`launch`](Self::launch), for a kernel that is an `unsafe fn`. It makes the same checks.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// #[kernel::offload_kernel]
+    /// unsafe fn store(value: u32, to: *mut u32) {
+    ///     // SAFETY: the launch has one thread, and `to` is valid.
+    ///     unsafe { to.write(value) }
+    /// }
+    ///
+    /// # fn main() -> Result<()> {
+    /// let (queue, mut result) = (Queue::new(&Device::current()?)?, 0);
+    /// // SAFETY: there is one thread, and the pointer comes from a reference.
+    /// unsafe { queue.launch_unchecked::<store>(Shape::new([1; 3], [1; 3]), (7, &mut result))? };
+    /// assert_eq!(result, 7);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`launch`](Self::launch).
     ///
     /// # Safety
     ///

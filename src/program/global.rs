@@ -10,7 +10,17 @@ use crate::error::{Error, Result};
 use crate::memory::{Bytes, BytesMut, DeviceData, check_lengths};
 use crate::queue::Access;
 
-/// A global variable of a [`Program`]. Each copy first waits for the program's queued launches.
+/// A global variable of a [`Program`], seen as an array of `T`. Each copy first waits for the program's queued launches.
+///
+/// ```no_run
+/// # use offload_rt::*;
+/// // The image has `__device__ float weights[3];`.
+/// let program = Program::load(&Device::gpu()?, &std::fs::read("filter.ptx")?)?;
+/// let weights = program.global::<f32>("weights")?;
+/// weights.copy_from_slice(&[0.25, 0.5, 0.25])?;
+/// assert_eq!(weights.to_vec()?, [0.25, 0.5, 0.25]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Global<T> {
     program: Program,
     name: String,
@@ -19,7 +29,12 @@ pub struct Global<T> {
 }
 
 impl Program {
-    /// The global variable with this symbol, as a run of `T`.
+    /// The global variable with this symbol, as an array of `T`. [`Global`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchGlobal`] if the program has none of that name, and [`Error::Unsupported`] if its size is not a whole number
+    /// of `T`.
     pub fn global<T: Pod>(&self, name: &str) -> Result<Global<T>> {
         let bytes = self.lend(name, Access::Read)?.len();
         if size_of::<T>() == 0 || !bytes.is_multiple_of(size_of::<T>()) {
@@ -50,7 +65,11 @@ impl Program {
 }
 
 impl<T: Pod> Global<T> {
-    /// Copies it to the host.
+    /// Copies the variable to the host. [`Global`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// Only the [errors of any call](crate::Error#errors-of-any-call).
     pub fn to_vec(&self) -> Result<Vec<T>> {
         let mut elements = vec![T::zeroed(); self.bytes / size_of::<T>()];
         let data = self.program.lend(&self.name, Access::Read)?;
@@ -60,7 +79,11 @@ impl<T: Pod> Global<T> {
             .map(|()| elements)
     }
 
-    /// Sets it from a slice of the same length.
+    /// Sets the variable from a slice. [`Global`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::LengthMismatch`] if the lengths differ.
     pub fn copy_from_slice(&self, from: &[T]) -> Result<()> {
         check_lengths(from.len(), self.bytes / size_of::<T>())?;
         self.program

@@ -21,7 +21,12 @@ pub struct Kernel {
 }
 
 impl Program {
-    /// The kernel with this symbol. C++ mangles the name unless it is `extern "C"`.
+    /// The kernel with this symbol. C++ mangles the name unless the kernel is `extern "C"`. [`Program`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::NoSuchKernel`] if the program has none of that name, and [`Error::StackTooLarge`] if the GPU cannot give its
+    /// threads the stack that they need.
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
         let loaded = load::kernel(self.device(), self.0.raw.clone(), name, name.into())?;
         Ok(Kernel {
@@ -48,6 +53,14 @@ impl Queue {
     /// }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`Error::WrongArgumentCount`] or [`Error::WrongArgument`] if the number or a size of the arguments differs from the
+    ///   image's.
+    /// - [`Error::WrongDevice`] if the kernel or a buffer belongs to another device.
+    /// - [`Error::BadShape`] if the shape is beyond the limits of the device or the kernel.
+    /// - [`Error::Unsupported`] if the arguments together are too large for a launch.
     ///
     /// # Safety
     ///
@@ -81,7 +94,7 @@ impl Queue {
 }
 
 impl Kernel {
-    /// Its name, parameters and limits.
+    /// Its name, parameters and limits. [`Program`] has an example.
     pub fn entry(&self) -> &KernelEntry {
         &self.loaded.entry
     }

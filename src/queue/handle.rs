@@ -14,13 +14,14 @@ use crate::sync::lock;
 /// With more than this many things kept for its work, a queue waits for the oldest.
 const MAX_KEPT: usize = 64;
 
-/// Work for one device that runs in order, while the host goes on.
+/// Work for one device that runs in order, while the host goes on. CUDA calls this a stream.
 ///
-/// Queues may run at the same time as each other, except where they share a buffer. The CPU device
-/// does the work inside each call. On every device a launch's failure shows later: in the queue's next
-/// [`wait`](Self::wait), and in whatever reads what the launch wrote.
+/// Queues may run at the same time as each other, except where they share a buffer. The CPU device does the work inside each
+/// call. On every device, the failure of a queued kernel shows later: in the queue's next [`wait`](Self::wait), and in whatever
+/// reads what the kernel wrote.
 ///
-/// Dropping a queue waits for it. A failure that nobody has been given is printed once nothing holds it.
+/// Dropping a queue waits for its work. A failure that no call has returned is printed on standard error when the last queue,
+/// event or buffer that could return it is dropped.
 ///
 /// ```
 /// use offload_rt::kernel::*;
@@ -49,7 +50,18 @@ pub struct Queue {
 }
 
 impl Queue {
-    /// An empty queue.
+    /// An empty queue for `device`.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let device = Device::current()?;
+    /// assert_eq!(Queue::new(&device)?.device(), device);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Only the [errors of any call](crate::Error#errors-of-any-call).
     pub fn new(device: &Device) -> Result<Self> {
         device.health().check()?;
         let (stream, ledger) = streams::take(*device)?;
@@ -60,15 +72,35 @@ impl Queue {
         })
     }
 
-    /// The device that does its work.
+    /// The device that does its work. [`new`](Self::new) has an example.
     pub fn device(&self) -> Device {
         self.stream.device
     }
 
     /// Waits for the work queued so far, and fails if one of its kernels did.
     ///
-    /// It gives the first such error that the calling thread has not had yet, and passes over the others.
-    /// A short wait polls. One that passes 8 ms sleeps.
+    /// For the first 8 ms the calling thread keeps asking the device, and after that it sleeps.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// #[kernel::offload_kernel]
+    /// fn check(x: f32) {
+    ///     assert!(x >= 0.0);
+    /// }
+    ///
+    /// # fn main() -> Result<()> {
+    /// let queue = Queue::new(&Device::current()?)?;
+    /// queue.launch::<check>(Shape::new([1; 3], [1; 3]), (-1.0,))?;
+    /// assert!(matches!(queue.wait(), Err(Error::KernelPanic { .. })));
+    /// assert!(queue.is_idle()?);
+    /// # queue.wait() }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Error::KernelPanic`](crate::Error::KernelPanic) or another [failure of a kernel](crate::Error#failures-of-kernels). If
+    /// several kernels failed, this is the first error that the calling thread has not been given yet, and its later waits do not
+    /// return the others.
     #[inline]
     pub fn wait(&self) -> Result<()> {
         let result = self.ledger.wait(self.checked()?.tail());
@@ -76,12 +108,32 @@ impl Queue {
         result
     }
 
-    /// Whether all queued work is done.
+    /// Whether all queued work is done, successfully or not. This does not wait. [`wait`](Self::wait) has an example.
+    ///
+    /// # Errors
+    ///
+    /// Only the [errors of any call](crate::Error#errors-of-any-call).
     pub fn is_idle(&self) -> Result<bool> {
         self.checked()?.tail().poll()
     }
 
-    /// How long the device takes for what `enqueue` gives this queue. Waits before and after.
+    /// Times the work that `enqueue` gives this queue.
+    ///
+    /// It waits for earlier work, and then measures on the host's clock from the call of `enqueue` until the queue is idle again.
+    /// A kernel's first launch also loads its code, so time a later one.
+    ///
+    /// ```
+    /// # use offload_rt::*;
+    /// let queue = Queue::new(&Device::current()?)?;
+    /// let mut data = Buffer::<f32>::zeroed(&queue.device(), 1000)?;
+    /// println!("filled in {:?}", queue.time(|| queue.fill(&mut data, 1.0))?);
+    /// assert!(queue.is_idle()?);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Any error of `enqueue`, and those of [`wait`](Self::wait) for both the earlier work and the timed work.
     pub fn time(&self, enqueue: impl FnOnce() -> Result<()>) -> Result<Duration> {
         self.wait()?;
         let start = Instant::now();

@@ -24,6 +24,17 @@ pub struct Counters {
 }
 
 /// The totals so far. Compare two readings to see what the code between them cost.
+///
+/// ```
+/// # use offload_rt::*;
+/// # #[kernel::offload_kernel]
+/// # fn step() {}
+/// # fn main() {
+/// let before = counters();
+/// offload! { kernel = step, args = () }
+/// assert_eq!(counters().launches - before.launches, 1);
+/// # }
+/// ```
 pub fn counters() -> Counters {
     Counters {
         launches: LAUNCHES.load(Relaxed),

@@ -46,11 +46,11 @@ pub struct Properties {
     pub backend: Backend,
     /// What to compile for. `None` for the CPU, and for a GPU that this crate has no name for.
     pub architecture: Option<Architecture>,
-    /// The size of a GPU's memory.
+    /// The size of a GPU's memory. `None` for the CPU.
     pub memory_bytes: Option<u64>,
-    /// Multiprocessors, compute units, or the cores that this process may use.
+    /// The number of processors that run blocks: NVIDIA's multiprocessors, AMD's compute units, or the cores that this process may use.
     pub compute_units: u32,
-    /// The threads that a shuffle exchanges values between.
+    /// The number of threads in a warp, which is the group within a block that can exchange values by shuffles.
     pub warp_size: u32,
     /// The most threads in a block.
     pub max_threads_per_block: u32,
@@ -58,6 +58,6 @@ pub struct Properties {
     pub max_block: [u32; 3],
     /// The most blocks along each axis of a grid. AMD also limits the threads along an axis to 2^32 - 1.
     pub max_grid: [u32; 3],
-    /// The most shared memory in a block, static and dynamic together.
+    /// The most bytes of shared memory in a block, counting both what the kernel declares and what the launch asks for.
     pub max_shared_bytes: u32,
 }
