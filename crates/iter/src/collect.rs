@@ -26,7 +26,7 @@ const BATCH_BYTES: u64 = 1 << 32;
 pub unsafe trait Sequence: Arrays {
     /// What it yields.
     type Output;
-    /// How the device leaves that.
+    /// The form in which the device writes an item. See [`Portable::Stored`].
     type Stored: Copy + Send + Sync;
 
     /// Its positions, and whether each has an item.
@@ -81,9 +81,22 @@ unsafe impl<I: Portable> Sequence for I {
     }
 }
 
-/// What the items of `S` can be collected into.
+/// A collection that the items of `S` can be gathered into. [`collect`](crate::GpuIterator::collect) is the usual way
+/// to call it.
 pub trait FromGpuIterator<S> {
-    /// Runs the chain and waits for it. Panics if it fails.
+    /// Runs the chain, waits for it, and returns its items in their order.
+    ///
+    /// ```
+    /// use offload_rt_iter::FromGpuIterator;
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let numbers = Vec::from_gpu_iter((0..3).into_gpu_iter());
+    /// assert_eq!(numbers, [0, 1, 2]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the work fails, [as any consumer does](crate::GpuIterator#panics).
     fn from_gpu_iter(items: S) -> Self;
 }
 
@@ -106,7 +119,7 @@ impl<S: Sequence> FromGpuIterator<S> for Box<[S::Output]> {
     }
 }
 
-/// The items pass through the host.
+/// The items are copied to the host first. Collect into a `Buffer` to keep them on the device.
 impl<T: Copy + Send + Sync + 'static, S: Sequence<Output = T>> FromGpuIterator<S> for Resident<T> {
     #[track_caller]
     fn from_gpu_iter(items: S) -> Self {

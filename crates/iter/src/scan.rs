@@ -13,10 +13,13 @@ use crate::plumbing::{Indexed, Stage, arrays_in};
 use crate::queued::Queued;
 use crate::source::Destination;
 
-/// The running totals of an iterator, which can only be collected. The chain and the scan are one kernel.
+/// The running totals of an iterator, which can only be collected. The chain and the scan run as one kernel.
+/// [`inclusive_scan`](crate::IndexedGpuIterator::inclusive_scan) and
+/// [`exclusive_scan`](crate::IndexedGpuIterator::exclusive_scan) make one.
 ///
-/// The order in which it combines items depends only on their number and size, so floats give the same bits on every run and every device.
-/// It combines all of them, even the last of an exclusive scan. A GPU calls the operator several times with some pairs.
+/// The order in which it combines items depends only on their number and size, so the same floats give the same bits on
+/// every run and every device. It combines all the items, even the last of an exclusive scan, and a GPU calls the
+/// operator several times with some pairs. A scan of items that are larger than 512 bytes does not compile.
 ///
 /// ```
 /// use offload_rt_iter::prelude::*;
@@ -40,12 +43,36 @@ impl<I: Indexed, F, const IS_EXCLUSIVE: bool> Scan<I, F, IS_EXCLUSIVE> {
     }
 
     /// Gathers the totals into a `Vec`, a boxed slice, a `Buffer` or a `Resident`.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let lowest: Vec<u32> = [4, 5, 2, 3].into_gpu_iter().inclusive_scan(u32::min).collect();
+    /// assert_eq!(lowest, [4, 4, 2, 2]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the work fails, [as any consumer does](crate::GpuIterator#panics).
     #[track_caller]
     pub fn collect<C: FromGpuIterator<Self>>(self) -> C {
         C::from_gpu_iter(self)
     }
 
-    /// Writes the totals over an array. Panics if that has another length.
+    /// Overwrites the elements of an existing array with the totals.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let mut lowest = [0; 4];
+    /// [4, 5, 2, 3].into_gpu_iter().inclusive_scan(u32::min).collect_into(&mut lowest);
+    /// assert_eq!(lowest, [4, 4, 2, 2]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the length of the destination is not the number of items, or if the work fails, [as any consumer
+    /// does](crate::GpuIterator#panics).
     #[track_caller]
     pub fn collect_into<'a, T: Copy + Send + Sync + 'a>(self, destination: impl Destination<'a, T>)
     where
@@ -57,7 +84,18 @@ impl<I: Indexed, F, const IS_EXCLUSIVE: bool> Scan<I, F, IS_EXCLUSIVE> {
         });
     }
 
-    /// Has a queue do the work, with [`Queued::collect_into`].
+    /// Chooses the queue, and so the device, that runs the scan. [`Queued::collect_into`] then starts it, and returns a
+    /// `Result`.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let queue = Queue::new(&Device::current()?)?;
+    /// let mut lowest = [0; 4];
+    /// [4, 5, 2, 3].into_gpu_iter().inclusive_scan(u32::min).on(&queue).collect_into(&mut lowest)?;
+    /// assert_eq!(lowest, [4, 4, 2, 2]);
+    /// # Ok::<(), offload_rt::Error>(())
+    /// ```
     pub fn on(self, queue: &Queue) -> Queued<'_, Self> {
         Queued::new(queue, self)
     }

@@ -3,7 +3,8 @@
 use crate::plumbing::{Arrays, Indexed, Portable, Stage, Visitor};
 use crate::source::IntoGpuIterator;
 
-/// Tuples of the items of a tuple of iterators, as far as the shortest goes.
+/// An iterator over tuples that have one item from each of several iterators. It is as long as the shortest of them.
+/// See [`zip`](crate::IndexedGpuIterator::zip).
 #[derive(Debug)]
 #[must_use = "an iterator does nothing until it is consumed"]
 pub struct Zip<T> {

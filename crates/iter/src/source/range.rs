@@ -13,11 +13,19 @@ pub struct Range<T> {
     len: usize,
 }
 
-/// What a [`Range`] can count in.
+/// The types that a [`Range`] can count in. Every primitive integer is one.
+///
+/// ```
+/// use offload_rt_iter::source::Integer;
+///
+/// assert_eq!((-2_i8).steps_to(3), Some(5));
+/// assert_eq!((-2_i8).after(5), 3);
+/// ```
 pub trait Integer: Copy + Ord + Send + Sync {
-    /// The steps up to a greater number, if a `usize` holds them.
+    /// Returns how far the greater number `end` is from this one, or `None` if a `usize` cannot hold that. See [the
+    /// example](Integer).
     fn steps_to(self, end: Self) -> Option<usize>;
-    /// The number so many steps on.
+    /// Returns this number plus `steps`, wrapping around on overflow. See [the example](Integer).
     fn after(self, steps: usize) -> Self;
 }
 

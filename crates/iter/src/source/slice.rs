@@ -8,7 +8,8 @@ use super::traits::IntoGpuIterator;
 use crate::hint;
 use crate::plumbing::{Contiguous, Indexed, Portable, Stage, arrays_in};
 
-/// References to the elements of a host slice. The launch follows the references in those.
+/// An iterator over references to the elements of a host slice. If the elements hold references, what those point to is
+/// copied to the device too.
 #[derive(Debug)]
 #[must_use = "an iterator does nothing until it is consumed"]
 pub struct Iter<'a, T>(&'a [T]);

@@ -26,7 +26,19 @@ pub trait IntoGpuIterator {
     /// The iterator.
     type Iter: Stage<Item = Self::Item>;
 
-    /// Starts a chain. Nothing is copied or run before it is consumed.
+    /// Starts a chain. Nothing is copied to the device, and nothing runs, before the chain is consumed.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let total: i32 = (1..=100).into_gpu_iter().sum();
+    /// assert_eq!(total, 5050);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the source is a range of more numbers than a `usize` can count, or an ndarray array that is not contiguous in
+    /// row-major order.
     fn into_gpu_iter(self) -> Self::Iter;
 }
 
@@ -41,7 +53,7 @@ impl<I: Stage> IntoGpuIterator for I {
 
 /// Iterators that borrow a source.
 ///
-/// One thread takes each chunk or window, so a GPU needs many of them.
+/// One thread works on each chunk or window, so it takes many thousands of them to keep a GPU busy.
 ///
 /// ```
 /// use offload_rt_iter::prelude::*;
@@ -54,9 +66,32 @@ pub trait GpuSource<'a> {
     type Iter: Stage;
 
     /// Yields a reference to each element.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let weights = vec![0.25, 0.75];
+    /// assert_eq!(weights.gpu_iter().sum::<f64>(), 1.0);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the source is an ndarray array that is not contiguous in row-major order. The trait's other methods panic
+    /// then too.
     fn gpu_iter(&'a self) -> Self::Iter;
 
-    /// Yields `size` elements at a time, and then the rest. Panics if `size` is 0, as the next two do.
+    /// Yields slices of `size` elements that do not overlap. The last is shorter if `size` does not divide the length.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let sums: Vec<i32> = [1, 2, 3, 4, 5].gpu_chunks(2).map(|chunk| chunk.iter().sum()).collect();
+    /// assert_eq!(sums, [3, 7, 5]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `size` is 0.
     #[track_caller]
     fn gpu_chunks(&'a self, size: usize) -> Chunks<Self::Iter>
     where
@@ -65,7 +100,19 @@ pub trait GpuSource<'a> {
         Chunks::with_rest(self.gpu_iter(), size)
     }
 
-    /// Yields `size` elements at a time, and leaves the rest out.
+    /// Yields slices of exactly `size` elements that do not overlap. Elements that are left over at the end are not
+    /// used.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let areas: Vec<i32> = [1, 2, 3, 4, 5].gpu_chunks_exact(2).map(|sides| sides[0] * sides[1]).collect();
+    /// assert_eq!(areas, [2, 12]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `size` is 0.
     #[track_caller]
     fn gpu_chunks_exact(&'a self, size: usize) -> Chunks<Self::Iter>
     where
@@ -74,7 +121,19 @@ pub trait GpuSource<'a> {
         Chunks::exact(self.gpu_iter(), size)
     }
 
-    /// Yields every run of `size` neighbours.
+    /// Yields every slice of `size` neighbouring elements, so the slices overlap. There are none if the source is
+    /// shorter than `size`.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let curvature: Vec<i32> = [1, 8, 27, 64].gpu_windows(3).map(|y| y[0] - 2 * y[1] + y[2]).collect();
+    /// assert_eq!(curvature, [12, 18]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `size` is 0.
     #[track_caller]
     fn gpu_windows<T: 'a>(&'a self, size: usize) -> Chunks<Self::Iter>
     where
@@ -95,7 +154,7 @@ where
     }
 }
 
-/// Iterators that borrow a source mutably. Its elements can hold no references.
+/// Iterators that borrow a source mutably. The elements of such a source must not hold references, `Vec`s or `Box`es.
 ///
 /// ```
 /// use offload_rt_iter::prelude::*;
@@ -109,9 +168,35 @@ pub trait GpuSourceMut<'a> {
     type Iter: Stage;
 
     /// Yields a mutable reference to each element.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let mut levels = vec![-0.5_f32, 0.25, 3.0];
+    /// levels.gpu_iter_mut().for_each(|level| *level = level.max(0.0));
+    /// assert_eq!(levels, [0.0, 0.25, 3.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the source is an ndarray array that is not contiguous in row-major order. The trait's other methods panic
+    /// then too.
     fn gpu_iter_mut(&'a mut self) -> Self::Iter;
 
-    /// Yields `size` elements at a time, and then the rest. Panics if `size` is 0, as the next does.
+    /// Yields mutable slices of `size` elements that do not overlap. The last is shorter if `size` does not divide the
+    /// length.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let mut labels = [0; 5];
+    /// labels.gpu_chunks_mut(2).enumerate().for_each(|(i, chunk)| chunk.fill(i));
+    /// assert_eq!(labels, [0, 0, 1, 1, 2]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `size` is 0.
     #[track_caller]
     fn gpu_chunks_mut(&'a mut self, size: usize) -> Chunks<Self::Iter>
     where
@@ -120,7 +205,20 @@ pub trait GpuSourceMut<'a> {
         Chunks::with_rest(self.gpu_iter_mut(), size)
     }
 
-    /// Yields `size` elements at a time, and leaves the rest out.
+    /// Yields mutable slices of exactly `size` elements that do not overlap. Elements that are left over at the end
+    /// stay as they are.
+    ///
+    /// ```
+    /// use offload_rt_iter::prelude::*;
+    ///
+    /// let mut pairs = [1, 2, 3, 4, 5];
+    /// pairs.gpu_chunks_exact_mut(2).for_each(|pair| pair.swap(0, 1));
+    /// assert_eq!(pairs, [2, 1, 4, 3, 5]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If `size` is 0.
     #[track_caller]
     fn gpu_chunks_exact_mut(&'a mut self, size: usize) -> Chunks<Self::Iter>
     where
