@@ -85,28 +85,117 @@ impl Lanes {
     }
 }
 
-/// Combines the values of the warp's lanes, and gives each the result. Every lane must reach the same call.
+/// Combines the values of all lanes of the [warp](warp_size), and returns the result to each of them.
+///
+/// The values are combined in the order of their lanes, so `op` must be associative but need not commute. Every lane
+/// must reach the same call, as for a [`shuffle`].
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn largest(input: &[i32], output: Disjoint<i32>) {
+///     let result = warp_reduce(input[global_idx_x()], i32::max);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = largest, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [4; 4]);
+/// ```
+///
+/// # Panics
+///
+/// If it is called outside a kernel launch.
 #[inline(always)]
 #[track_caller]
 pub fn warp_reduce<T: Shuffle>(value: T, op: impl Fn(T, T) -> T) -> T {
     shuffle(Lanes::around_thread(warp_size()).reduce(value, op), 0)
 }
 
-/// A [`warp_reduce`] that adds.
+/// Adds the values of all lanes of the warp, and returns the sum to each of them. See [`warp_reduce`].
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn total(input: &[i32], output: Disjoint<i32>) {
+///     let result = warp_sum(input[global_idx_x()]);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = total, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [10; 4]);
+/// ```
+///
+/// # Panics
+///
+/// If it is called outside a kernel launch.
 #[inline(always)]
 #[track_caller]
 pub fn warp_sum<T: Shuffle + Add<Output = T>>(value: T) -> T {
     warp_reduce(value, T::add)
 }
 
-/// Combines the values of the lanes up to this one, and its own. Every lane must reach the same call.
+/// Returns a running total over the warp: the values of the lanes up to and including this one, combined by `op`. The
+/// rules of [`warp_reduce`] apply.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn running_total(input: &[i32], output: Disjoint<i32>) {
+///     let result = warp_inclusive_scan(input[global_idx_x()], |a, b| a + b);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = running_total, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [3, 4, 8, 10]);
+/// ```
+///
+/// # Panics
+///
+/// If it is called outside a kernel launch.
 #[inline(always)]
 #[track_caller]
 pub fn warp_inclusive_scan<T: Shuffle>(value: T, op: impl Fn(T, T) -> T) -> T {
     Lanes::around_thread(warp_size()).scan(value, op)
 }
 
-/// Combines `first` and the values of the lanes before this one. Every lane must reach the same call.
+/// Returns `first` combined with the values of the lanes before this one, so lane 0 gets `first` itself. The rules of
+/// [`warp_reduce`] apply.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn offsets(input: &[i32], output: Disjoint<i32>) {
+///     let result = warp_exclusive_scan(input[global_idx_x()], 0, |a, b| a + b);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = offsets, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [0, 3, 4, 8]);
+/// ```
+///
+/// # Panics
+///
+/// If it is called outside a kernel launch.
 #[inline(always)]
 #[track_caller]
 pub fn warp_exclusive_scan<T: Shuffle>(value: T, first: T, op: impl Fn(T, T) -> T) -> T {
@@ -114,9 +203,31 @@ pub fn warp_exclusive_scan<T: Shuffle>(value: T, first: T, op: impl Fn(T, T) -> 
     join(Some(first), lanes.shift(lanes.scan(value, &op)), &op).unwrap_or(first)
 }
 
-/// Combines the values of the block's threads, and gives each the result. Every thread must reach the same call.
+/// Combines the values of all threads of the block, and returns the result to each of them.
 ///
-/// It overwrites `scratch`, which the next such call may use at once.
+/// The values are combined in the order of their threads, so `op` must be associative but need not commute. Every
+/// thread of the block must reach the same call, as for [`sync_threads`].
+///
+/// `scratch` is working space, which the kernel declares as a parameter. The call overwrites it, and the next such call
+/// may use it again with no barrier between them.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn row_maxima(matrix: &[f32], scratch: Shared<f32, 32>, maxima: Disjoint<f32, PerBlock>) {
+///     let largest = block_reduce(matrix[global_idx_x()], f32::max, scratch);
+///     for (_, out) in maxima {
+///         *out = largest;
+///     }
+/// }
+///
+/// // Each of the two rows gets a block of three threads.
+/// let (matrix, mut maxima) = ([1.0, 5.0, 2.0, 7.0, 0.0, 3.0], [0.0; 2]);
+/// offload! { kernel = row_maxima, workgroup_dim = [2, 1, 1], thread_dim = [3, 1, 1], args = (&matrix, &mut maxima) }
+/// assert_eq!(maxima, [5.0, 7.0]);
+/// ```
 #[inline(always)]
 #[track_caller]
 pub fn block_reduce<T: Shuffle + Plain + AnyBits>(
@@ -130,7 +241,24 @@ pub fn block_reduce<T: Shuffle + Plain + AnyBits>(
     over_groups(total, lanes.own == 0, combine, scratch, 0)
 }
 
-/// A [`block_reduce`] that adds.
+/// Adds the values of all threads of the block, and returns the sum to each of them. See [`block_reduce`].
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn total(input: &[i32], scratch: Shared<i32, 32>, output: Disjoint<i32>) {
+///     let result = block_sum(input[global_idx_x()], scratch);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = total, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [10; 4]);
+/// ```
 #[inline(always)]
 #[track_caller]
 pub fn block_sum<T: Shuffle + Plain + AnyBits + Add<Output = T>>(
@@ -140,7 +268,25 @@ pub fn block_sum<T: Shuffle + Plain + AnyBits + Add<Output = T>>(
     block_reduce(value, T::add, scratch)
 }
 
-/// Combines the values of the block's threads up to this one, and its own. See [`block_reduce`].
+/// Returns a running total over the block: the values of the threads up to and including this one, combined by `op`.
+/// The rules of [`block_reduce`] apply.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn running_total(input: &[i32], scratch: Shared<i32, 32>, output: Disjoint<i32>) {
+///     let result = block_inclusive_scan(input[global_idx_x()], |a, b| a + b, scratch);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = running_total, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [3, 4, 8, 10]);
+/// ```
 #[inline(always)]
 #[track_caller]
 pub fn block_inclusive_scan<T: Shuffle + Plain + AnyBits>(
@@ -152,7 +298,25 @@ pub fn block_inclusive_scan<T: Shuffle + Plain + AnyBits>(
     earlier_groups.map_or(in_group, |earlier| op(earlier, in_group))
 }
 
-/// Combines `first` and the values of the block's threads before this one. See [`block_reduce`].
+/// Returns `first` combined with the values of the block's threads before this one, so the first thread gets `first`
+/// itself. The rules of [`block_reduce`] apply.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn offsets(input: &[i32], scratch: Shared<i32, 32>, output: Disjoint<i32>) {
+///     let result = block_exclusive_scan(input[global_idx_x()], 0, |a, b| a + b, scratch);
+///     for (_, out) in output {
+///         *out = result;
+///     }
+/// }
+///
+/// let mut output = [0; 4];
+/// offload! { kernel = offsets, thread_dim = [4, 1, 1], args = (&[3, 1, 4, 2], &mut output) }
+/// assert_eq!(output, [0, 3, 4, 8]);
+/// ```
 #[inline(always)]
 #[track_caller]
 pub fn block_exclusive_scan<T: Shuffle + Plain + AnyBits>(

@@ -37,7 +37,7 @@ pub(crate) fn has_second<D: Cursor>(position: &Position, len: usize, width: usiz
     second.is_within(len)
 }
 
-/// Marks a `Disjoint` as one-dimensional, which is the default.
+/// Marks a [`Disjoint`](crate::kernel::Disjoint) as one-dimensional, which is the default.
 #[derive(Clone, Copy, Debug)]
 pub struct D1 {
     index: u64,
@@ -102,7 +102,24 @@ impl Cursor for D1 {
     }
 }
 
-/// Marks a `Disjoint` as having an element for each block, which goes to the block's first thread.
+/// Marks a [`Disjoint`](crate::kernel::Disjoint) as having an element for each block, which goes to the block's first
+/// thread.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn first_threads(firsts: Disjoint<usize, PerBlock>) {
+///     for (_, first) in firsts {
+///         *first = global_idx_x();
+///     }
+/// }
+///
+/// let mut firsts = [0; 3];
+/// offload! { kernel = first_threads, workgroup_dim = [3, 1, 1], thread_dim = [8, 1, 1], args = (&mut firsts,) }
+/// assert_eq!(firsts, [0, 8, 16]);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct PerBlock(D1);
 
@@ -157,7 +174,27 @@ impl Cursor for PerBlock {
     }
 }
 
-/// Marks a `Disjoint` as a structure of arrays: `N` arrays of the same length, end to end.
+/// Marks a [`Disjoint`](crate::kernel::Disjoint) as a structure of arrays: `N` arrays of the same length, end to end. A
+/// thread gets the elements with the same index from all of them.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn advance(state: Disjoint<f32, Soa<2>>) {
+///     for (_, [position, velocity]) in state {
+///         *position += *velocity;
+///     }
+/// }
+///
+/// // Three positions, and then three velocities.
+/// let mut state = [0.0, 1.0, 2.0, 0.5, 0.5, -1.0];
+/// offload! { kernel = advance, over = 3, args = (&mut state,) }
+/// assert_eq!(state[..3], [0.5, 1.5, 1.0]);
+/// ```
+///
+/// The launch fails with `Error::WrongArgument` if the length is not a multiple of `N`.
 #[derive(Clone, Copy, Debug)]
 pub struct Soa<const N: usize> {
     inner: D1,
@@ -212,7 +249,26 @@ impl<const N: usize> Cursor for Soa<N> {
     }
 }
 
-/// Marks a `Disjoint` as a row-major matrix.
+/// Marks a [`Disjoint`](crate::kernel::Disjoint) as a row-major matrix. The launch passes it as `Rows(data, width)`.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::{Rows, offload};
+///
+/// #[offload_kernel]
+/// fn number(matrix: Disjoint<usize, D2>) {
+///     assert_eq!((matrix.width(), matrix.height()), (3, 2));
+///     for ((row, column), x) in matrix {
+///         *x = 10 * row + column;
+///     }
+/// }
+///
+/// let mut matrix = [0; 6];
+/// offload! { kernel = number, over = [3, 2], args = (Rows(&mut matrix, 3),) }
+/// assert_eq!(matrix, [0, 1, 2, 10, 11, 12]);
+/// ```
+///
+/// The launch fails with `Error::WrongArgument` if the elements do not fill whole rows.
 #[derive(Clone, Copy, Debug)]
 pub struct D2 {
     pub(crate) width: u64,
@@ -291,7 +347,27 @@ impl Cursor for D2 {
     }
 }
 
-/// Marks a `Disjoint` as a volume: row-major planes, end to end.
+/// Marks a [`Disjoint`](crate::kernel::Disjoint) as a volume, made of row-major planes that lie end to end. The launch
+/// passes it as `Planes(data, [width, height])`.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::{Planes, offload};
+///
+/// #[offload_kernel]
+/// fn number(volume: Disjoint<usize, D3>) {
+///     assert_eq!((volume.width(), volume.height(), volume.depth()), (2, 2, 2));
+///     for ((plane, row, column), x) in volume {
+///         *x = 100 * plane + 10 * row + column;
+///     }
+/// }
+///
+/// let mut volume = [0; 8];
+/// offload! { kernel = number, thread_dim = [2, 2, 2], args = (Planes(&mut volume, [2, 2]),) }
+/// assert_eq!(volume, [0, 1, 10, 11, 100, 101, 110, 111]);
+/// ```
+///
+/// The launch fails with `Error::WrongArgument` if the elements do not fill whole planes.
 #[derive(Clone, Copy, Debug)]
 pub struct D3 {
     /// The width and the height. Like the next three, it starts with x.

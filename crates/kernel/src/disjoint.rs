@@ -9,17 +9,41 @@ use crate::position::Position;
 
 /// A mutable slice, of which each thread reaches only its own elements. Iterate over it to get them.
 ///
+/// This is how a kernel writes its results without `unsafe`. The second type parameter says how the elements are
+/// divided among the threads:
+///
 /// - `Disjoint<T>` yields `(index, &mut T)`. Thread `t` of `n` gets elements `t`, `t + n` and so on, where `t` is
 ///   [`linear_thread_idx`](crate::kernel::linear_thread_idx).
-/// - `Disjoint<T, D2>` is a row-major matrix whose width the launch gives, and yields `((row, column), &mut T)`.
-///   Columns are dealt out along the x axis of the grid, and rows along y and then z.
-/// - `Disjoint<T, D3>` is a volume whose width and height the launch gives, and yields `((plane, row, column), &mut T)`.
-///   Columns are dealt out along x, rows along y and planes along z.
-/// - `Disjoint<T, Soa<N>>` is `N` arrays end to end, and yields `(index, [&mut T; N])`: that element of each array.
-/// - `Disjoint<T, PerBlock>` yields `(index, &mut T)` to the first thread of each block. Block `b` of `n` gets
-///   elements `b`, `b + n` and so on.
+/// - `Disjoint<T, D2>` is a row-major matrix whose width the launch gives, and yields `((row, column), &mut T)`. A
+///   thread's place along the x axis of the grid chooses its columns, and its place along y and then z chooses its
+///   rows. See [`D2`].
+/// - `Disjoint<T, D3>` is a volume whose width and height the launch gives, and yields
+///   `((plane, row, column), &mut T)`. A thread's place along x chooses its columns, along y its rows, and along z its
+///   planes. See [`D3`].
+/// - `Disjoint<T, Soa<N>>` is `N` arrays end to end, and yields `(index, [&mut T; N])`: that element of each array. See
+///   [`Soa`](crate::kernel::Soa).
+/// - `Disjoint<T, PerBlock>` yields `(index, &mut T)` to the first thread of each block. Block `b` of `n` gets elements
+///   `b`, `b + n` and so on. See [`PerBlock`](crate::kernel::PerBlock).
 ///
-/// In each form every element goes to exactly one thread, whatever the shape of the launch.
+/// In each form every element goes to exactly one thread, whatever the shape of the launch. Threads may get different
+/// numbers of elements, so keep barriers and shuffles out of the loop.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn mark_owners(owners: Disjoint<usize>) {
+///     for (_, owner) in owners {
+///         *owner = linear_thread_idx();
+///     }
+/// }
+///
+/// // Two threads divide five elements between them.
+/// let mut owners = [0; 5];
+/// offload! { kernel = mark_owners, thread_dim = [2, 1, 1], args = (&mut owners,) }
+/// assert_eq!(owners, [0, 1, 0, 1, 0]);
+/// ```
 #[derive(Debug)]
 pub struct Disjoint<'a, T, D = D1> {
     data: NonNull<T>,
@@ -33,13 +57,33 @@ pub struct Disjoint<'a, T, D = D1> {
 }
 
 impl<T, D> Disjoint<'_, T, D> {
-    /// The elements of all threads together.
+    /// Returns the length of the whole slice, which counts the elements of all threads.
+    ///
+    /// ```
+    /// use offload_rt::kernel::*;
+    /// use offload_rt::offload;
+    ///
+    /// #[offload_kernel]
+    /// fn spread(points: Disjoint<f32>) {
+    ///     if points.is_empty() {
+    ///         return;
+    ///     }
+    ///     let step = 1.0 / points.len() as f32;
+    ///     for (i, x) in points {
+    ///         *x = i as f32 * step;
+    ///     }
+    /// }
+    ///
+    /// let mut points = [0.0; 4];
+    /// offload! { kernel = spread, over = 4, args = (&mut points,) }
+    /// assert_eq!(points, [0.0, 0.25, 0.5, 0.75]);
+    /// ```
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// Whether no thread has an element.
+    /// Returns whether the whole slice is empty, so that no thread has an element. [`len`](Self::len) has an example.
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.len == 0
@@ -47,13 +91,13 @@ impl<T, D> Disjoint<'_, T, D> {
 }
 
 impl<T> Disjoint<'_, T, D2> {
-    /// The elements in a row.
+    /// Returns the number of elements in a row of the matrix. [`D2`] has an example.
     #[inline(always)]
     pub fn width(&self) -> usize {
         self.cursor.width as usize
     }
 
-    /// The rows.
+    /// Returns the number of rows in the matrix. [`D2`] has an example.
     #[inline(always)]
     pub fn height(&self) -> usize {
         self.len.checked_div(self.width()).unwrap_or(0)
@@ -61,19 +105,19 @@ impl<T> Disjoint<'_, T, D2> {
 }
 
 impl<T> Disjoint<'_, T, D3> {
-    /// The elements in a row.
+    /// Returns the number of elements in a row of the volume. [`D3`] has an example.
     #[inline(always)]
     pub fn width(&self) -> usize {
         self.cursor.plane[0] as usize
     }
 
-    /// The rows in a plane.
+    /// Returns the number of rows in each plane of the volume. [`D3`] has an example.
     #[inline(always)]
     pub fn height(&self) -> usize {
         self.cursor.plane[1] as usize
     }
 
-    /// The planes.
+    /// Returns the number of planes in the volume. [`D3`] has an example.
     #[inline(always)]
     pub fn depth(&self) -> usize {
         self.len

@@ -4,7 +4,26 @@ use core::mem::MaybeUninit;
 
 use crate::target;
 
-/// Calls `work` on the CPU device. A GPU gives `None`, and gets no code for it, so it may allocate or print.
+/// Calls `work` and returns its result on the CPU device, and on the host. On a GPU it returns `None`.
+///
+/// `work` is not compiled for a GPU, so it may do what a GPU cannot, such as allocate.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn count_digits(numbers: Disjoint<u32>) {
+///     for (_, n) in numbers {
+///         let digits = on_cpu(|| n.to_string().len() as u32);
+///         *n = digits.unwrap_or_else(|| n.checked_ilog10().unwrap_or(0) + 1);
+///     }
+/// }
+///
+/// let mut numbers = [7, 1234];
+/// offload! { kernel = count_digits, over = 2, args = (&mut numbers,) }
+/// assert_eq!(numbers, [1, 4]);
+/// ```
 #[inline(always)]
 pub fn on_cpu<R>(work: impl FnOnce() -> R) -> Option<R> {
     core::cfg_select! {
@@ -13,7 +32,25 @@ pub fn on_cpu<R>(work: impl FnOnce() -> R) -> Option<R> {
     }
 }
 
-/// Calls `work` on a GPU. The CPU device gives `None`, and gets no code for it.
+/// Calls `work` and returns its result on a GPU. On the CPU device, and on the host, it returns `None` without calling
+/// `work`.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn find_device(is_gpu: Disjoint<bool>) {
+///     for (_, is_gpu) in is_gpu {
+///         *is_gpu = on_gpu(|| true).unwrap_or(false);
+///     }
+/// }
+///
+/// let mut is_gpu = [true];
+/// offload! { kernel = find_device, device = offload_rt::Device::cpu()?, args = (&mut is_gpu,) }
+/// assert_eq!(is_gpu, [false]);
+/// # Ok::<(), offload_rt::Error>(())
+/// ```
 #[inline(always)]
 pub fn on_gpu<R>(work: impl FnOnce() -> R) -> Option<R> {
     core::cfg_select! {
@@ -22,20 +59,46 @@ pub fn on_gpu<R>(work: impl FnOnce() -> R) -> Option<R> {
     }
 }
 
-/// Calls `work`, which only some threads may reach. `cargo offload` refuses a barrier, a shuffle or a ballot in it.
+/// Calls `work`, and marks it as code that only some threads may reach. `cargo offload` refuses to build a barrier, a
+/// shuffle or a ballot in it, since those need all threads to take part.
 ///
-/// A generic kernel calls its user's code through this, so that such a call cannot pair up with one of the kernel's own. It costs nothing.
+/// A generic kernel calls its user's code through this, so that a barrier or a shuffle there cannot pair up with one of
+/// the kernel's own. It costs nothing at run time.
 ///
-/// All code that `work` names counts, even in a branch that is never taken. A function pointer from outside it is not followed, and a kernels module
-/// that names a GPU's target is not checked.
+/// The check covers all code that `work` names, even in a branch that is never taken. It does not follow a function
+/// pointer that comes from outside `work`, and does not cover a `#[kernels]` module that names a GPU's target.
+///
+/// ```
+/// use offload_rt::kernel::*;
+/// use offload_rt::offload;
+///
+/// #[offload_kernel]
+/// fn apply(f: impl Fn(f32) -> f32, data: Disjoint<f32>) {
+///     // A thread that has no element never enters the loop.
+///     for (_, x) in data {
+///         *x = divergent(|| f(*x));
+///     }
+/// }
+///
+/// let mut data = [1.0, 2.0];
+/// offload! { kernel = apply, over = 2, args = (|x: f32| x + 0.5, &mut data) }
+/// assert_eq!(data, [1.5, 2.5]);
+/// ```
 #[inline(always)]
 pub fn divergent<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
-/// Bytes `4 * index..4 * index + 4` of any value, as a number that can go through a shuffle or an atomic.
+/// Returns the bytes `4 * index..4 * index + 4` of any value, as a number that can go through a shuffle or an atomic.
 ///
-/// Padding, and what lies past the end of the value, give unspecified bits.
+/// Padding, and bytes that lie past the end of the value, give unspecified bits.
+///
+/// ```
+/// use offload_rt::kernel::*;
+///
+/// let point = [1.0_f32, 2.0];
+/// assert_eq!(word_of(&point, 1), 2.0_f32.to_bits());
+/// ```
 #[inline(always)]
 pub fn word_of<T: Copy>(value: &T, index: usize) -> u32 {
     let start = index.saturating_mul(4).min(size_of::<T>());

@@ -27,7 +27,7 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
     const SCALAR: bool = false;
 }
 
-/// What may start as zeros, in a new buffer or an output: [`Plain`] data, atomics, and arrays of atomics.
+/// The types that may start as zeros in a new buffer or an output: [`Plain`] data, atomics, and arrays of atomics.
 ///
 /// # Safety
 ///

@@ -18,23 +18,41 @@ macro_rules! float_trait {
     ($(fn $name:ident(self $(, $argument:ident: $type:ty)*) -> $result:ty;)*) => {
         /// `f32` or `f64`, for kernels that are generic over precision.
         ///
-        /// Both types have `std`'s methods on every device without this trait.
+        /// A kernel for one precision does not need this trait, since both types have `std`'s methods on every device.
+        /// None of the methods panics.
+        ///
+        /// ```
+        /// use offload_rt::kernel::*;
+        /// use offload_rt::offload;
+        ///
+        /// #[offload_kernel]
+        /// fn wrap_roots<T: Float>(period: f64, data: Disjoint<T>) {
+        ///     for (_, x) in data {
+        ///         *x = x.sqrt().fmod(T::from_f64(period));
+        ///     }
+        /// }
+        ///
+        /// let (mut single, mut double) = ([6.25_f32], [6.25_f64]);
+        /// offload! { kernel = wrap_roots, over = 1, args = (2.0, &mut single) }
+        /// offload! { kernel = wrap_roots, over = 1, args = (2.0, &mut double) }
+        /// assert_eq!((single[0].to_f64(), double[0]), (0.5, 0.5));
+        /// ```
         pub trait Float:
             Plain + AnyBits + Shuffle + Default + PartialOrd + Neg<Output = Self>
             + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self>
             + AddAssign + SubAssign + MulAssign + DivAssign
         {
-            /// The nearest value to an `f64`.
+            /// Returns the value of this type that is nearest to an `f64`. See [the trait's example](Float).
             fn from_f64(value: f64) -> Self;
 
-            /// The same value as an `f64`.
+            /// Returns the same value as an `f64`. See [the trait's example](Float).
             fn to_f64(self) -> f64;
 
-            /// The same as `self % divisor`.
+            /// Returns the remainder `self % divisor`. See [the trait's example](Float).
             fn fmod(self, divisor: Self) -> Self;
 
             $(
-                #[doc = concat!("As `f64::", stringify!($name), "`.")]
+                #[doc = concat!("Does the same as `f64::", stringify!($name), "`. See [the trait's example](Float).")]
                 fn $name(self $(, $argument: $type)*) -> $result;
             )*
         }
