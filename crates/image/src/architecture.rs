@@ -13,7 +13,12 @@ pub enum Vendor {
 }
 
 impl Vendor {
-    /// The target that rustc and LLVM compile this vendor's device code for.
+    /// Returns the name of the target that rustc and LLVM compile this vendor's device code for.
+    ///
+    /// ```
+    /// # use offload_rt_image as image;
+    /// assert_eq!(image::Vendor::Nvidia.triple(), "nvptx64-nvidia-cuda");
+    /// ```
     pub fn triple(self) -> &'static str {
         match self {
             Self::Nvidia => "nvptx64-nvidia-cuda",
@@ -31,9 +36,10 @@ impl fmt::Display for Vendor {
     }
 }
 
-/// What a GPU is, or what an image was compiled for.
+/// The architecture of a GPU, or the one that an image was compiled for, such as `sm_90` or `gfx942`.
 ///
-/// Parsing ignores letter case and spaces. `Display` gives LLVM's spelling.
+/// Parsing ignores letter case and spaces, and fails with [`ParseArchitectureError`] if the text does not have the form
+/// of an NVIDIA or an AMD name. `Display` gives LLVM's spelling.
 ///
 /// ```
 /// use offload_rt_image::{Architecture, Vendor};
@@ -92,7 +98,7 @@ const GENERIC_PROCESSORS: &[(&str, &[(u16, u16)])] = &[
 ];
 
 impl Architecture {
-    /// Who makes it.
+    /// Returns the maker of the GPUs that have this architecture. See [the type's example](Architecture).
     pub fn vendor(&self) -> Vendor {
         match self.model {
             Model::Sm { .. } => Vendor::Nvidia,
@@ -100,12 +106,20 @@ impl Architecture {
         }
     }
 
-    /// The name without AMD's settings, as `-Ctarget-cpu` takes it: `sm_90a`, `gfx942`.
+    /// Returns the name without AMD's settings, as `-Ctarget-cpu` takes it: `sm_90a` or `gfx942`. See [the type's
+    /// example](Architecture).
     pub fn processor(&self) -> &str {
         &self.processor
     }
 
-    /// NVIDIA's compute capability as major and minor version: `(8, 6)` for `sm_86`.
+    /// Returns NVIDIA's compute capability as a major and a minor version, or `None` for an AMD architecture.
+    ///
+    /// ```
+    /// # use offload_rt_image as image;
+    /// let ampere: image::Architecture = "sm_86".parse()?;
+    /// assert_eq!(ampere.compute_capability(), Some((8, 6)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn compute_capability(&self) -> Option<(u32, u32)> {
         match self.model {
             Model::Sm { number, .. } => Some((u32::from(number / 10), u32::from(number % 10))),
@@ -113,12 +127,28 @@ impl Architecture {
         }
     }
 
-    /// AMD's `sramecc` setting. `None` in an image means that either will do.
+    /// Returns AMD's `sramecc` setting, which says whether the GPU corrects errors in its on-chip memory. It is `None`
+    /// if the name has no such setting, and for an image that means that either will do.
+    ///
+    /// ```
+    /// # use offload_rt_image as image;
+    /// let mi250: image::Architecture = "gfx90a:sramecc+".parse()?;
+    /// assert_eq!((mi250.sramecc(), mi250.xnack()), (Some(true), None));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn sramecc(&self) -> Option<bool> {
         self.sramecc
     }
 
-    /// AMD's `xnack` setting. `None` in an image means that either will do.
+    /// Returns AMD's `xnack` setting, which says whether the GPU retries a memory access after a page fault. It is
+    /// `None` if the name has no such setting, and for an image that means that either will do.
+    ///
+    /// ```
+    /// # use offload_rt_image as image;
+    /// let mi250: image::Architecture = "gfx90a:xnack-".parse()?;
+    /// assert_eq!(mi250.xnack(), Some(false));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn xnack(&self) -> Option<bool> {
         self.xnack
     }

@@ -168,12 +168,24 @@ fn malformed(reason: impl ToString) -> ImageError {
 
 /// Wraps PTX, a cubin or a code object in a version 1 container, which LLVM's tools also read.
 ///
-/// The notes `triple` and `arch` are added to `notes`. The length is a multiple of 8, so
-/// containers can be laid end to end.
+/// A note is a key and a value that are stored beside the image. The notes `triple` and `arch` are added to `notes`.
+/// The length of the result is a multiple of 8, so containers can be laid end to end.
+///
+/// ```
+/// # use offload_rt_image as image;
+/// let ptx = b".version 7.0 .target sm_80 .address_size 64 .visible .entry step() { ret; }";
+/// let container = image::write_container(ptx, &[("solver", "jacobi")])?;
+/// let image = &image::read(&container)?[0];
+/// assert_eq!(image.note("solver"), Some("jacobi"));
+/// assert_eq!(image.note("arch"), Some("sm_80"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 ///
 /// # Errors
 ///
-/// If `image` cannot be read, or a note has a NUL or repeats a key.
+/// - The errors of [`read`](crate::read), if `image` is not one usable image without a container.
+/// - [`ImageError::InvalidNote`] if a note contains a NUL, repeats a key, or has the key `triple` or `arch`.
+/// - [`ImageError::TooLarge`] if the container would have more than [`MAX_BYTES`].
 pub fn write_container(image: &[u8], notes: &[(&str, &str)]) -> Result<Vec<u8>> {
     let image = read_bare(image)?;
     let arch = image.architecture.to_string();

@@ -26,8 +26,8 @@ pub struct KernelEntry {
     /// Whether only the sizes in `params` can be trusted. PTX leaves the place of a parameter
     /// aligned to more than 16 bytes to the GPU; the cubin compiled from it has the offsets.
     pub offsets_vary: bool,
-    /// The shared memory that each block needs before any dynamic shared memory. For PTX, the
-    /// variables that it and its direct callees name, which the driver may still optimise away.
+    /// The bytes of shared memory that each block needs, apart from dynamic shared memory. For PTX this counts
+    /// the variables that the kernel and the functions it calls directly name, which the driver may still optimise away.
     pub static_shared_bytes: u32,
     /// The most threads in a block that the kernel was compiled for, if it has a limit of its own.
     pub max_threads: Option<u32>,

@@ -16,6 +16,15 @@ impl Image<'_> {
     /// | `gfx90a` | that processor, whatever its `xnack` and `sramecc` settings |
     /// | `gfx90a:xnack+` | that processor with that setting |
     /// | `gfx11-generic` | the processors of that family |
+    ///
+    /// ```
+    /// # use offload_rt_image as image;
+    /// let ptx = b".version 7.0 .target sm_80 .address_size 64 .visible .entry step() { ret; }";
+    /// let image = &image::read(ptx)?[0];
+    /// assert!(image.runs_on(&"sm_90".parse()?));
+    /// assert!(!image.runs_on(&"sm_70".parse()?));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn runs_on(&self, gpu: &Architecture) -> bool {
         let built_for = &self.architecture;
         let agrees = |needed: Option<bool>, actual| needed.is_none() || needed == actual;
@@ -66,8 +75,21 @@ fn family(number: u16) -> u16 {
     if number == 101 { 11 } else { number / 10 }
 }
 
-/// Chooses among the images that [run on](Image::runs_on) `gpu`: machine code before PTX, then the
-/// architecture closest to the GPU's, then the first.
+/// Chooses the best of the images that [run on](Image::runs_on) `gpu`, or returns `None` if none does.
+///
+/// It prefers machine code to PTX, then the architecture that is closest to the GPU's, and then the earlier image. An
+/// AMD code object that is too old for liboffload comes last.
+///
+/// ```
+/// # use offload_rt_image as image;
+/// let mut images = image::read(b".version 7.0 .target sm_70 .address_size 64")?;
+/// images.extend(image::read(b".version 7.0 .target sm_80 .address_size 64")?);
+///
+/// let best = image::best_for(&images, &"sm_90".parse()?).expect("both run on it");
+/// assert_eq!(best.architecture().processor(), "sm_80");
+/// assert!(image::best_for(&images, &"gfx942".parse()?).is_none());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn best_for<'i, 'a>(
     images: impl IntoIterator<Item = &'i Image<'a>>,
     gpu: &Architecture,
