@@ -1,4 +1,4 @@
-//! Launches on both sides of the line between a small kernel's two entries.
+//! Launches on both sides of the line between a small kernel's two entries, which it has in a release build.
 
 use offload_rt::kernel::*;
 use offload_rt::{Planes, Rows, offload, try_offload};

@@ -57,31 +57,6 @@ fn a_launch_compiles_only_its_kernel_even_if_others_use_its_static() {
     child.on(&llvm, &[StandIn::cuda()]).run();
 }
 
-#[test]
-#[ignore = "needs liboffload, and `cargo offload test`"]
-fn a_launch_that_covers_its_output_takes_the_entry_without_a_loop() {
-    let child = child(|| {
-        let (_, mut out) = (devices(), [0; 4]);
-        for (threads, is_single_pass) in [
-            ([4, 1, 1], true),
-            ([3, 1, 1], false),
-            ([2, 2, 1], false),
-            ([9, 1, 1], true),
-        ] {
-            offload! { kernel = gpu::look_up::<0>, thread_dim = threads, args = (&mut out,) }
-            let name = driver().report().last_launch.unwrap().name;
-            assert_eq!(
-                name.ends_with("_single_pass"),
-                is_single_pass,
-                "{threads:?}"
-            );
-        }
-        assert_eq!(driver().report().kernels_compiled, 2);
-    });
-    let llvm = llvm();
-    child.on(&llvm, &[StandIn::cuda()]).run();
-}
-
 /// Says how many kernels it had to compile for one launch.
 fn launcher() -> Child {
     child(|| {

@@ -176,10 +176,9 @@ impl Program {
         if !may_panic_early {
             forget_early_panic(module);
         }
-        module.run(THREAD_JUMPS, None)?;
-        if single_pass::separate(module, &self.entries(module))? {
-            module.run(THREAD_JUMPS, None)?;
-        }
+        single_pass::separate(module, &self.entries(module), || {
+            module.run(THREAD_JUMPS, None)
+        })?;
         fast_math::apply(module, &self.entries(module))?;
         let messages = Messages::capture(module, &self.formatters)?;
         target.lay_out(module);

@@ -22,6 +22,8 @@ pub struct Job {
     pub architectures: Vec<String>,
     /// Whether the images are to say which line each instruction comes from.
     pub has_lines: bool,
+    /// Whether the profile optimises. Only then is a second entry for small kernels worth its time.
+    pub is_optimised: bool,
     /// Where the images go. Those of the last job there are kept if its code was the same.
     pub folder: PathBuf,
     /// Changes whenever this compiler does.

@@ -72,7 +72,7 @@ pub(crate) fn run(llvm: &Llvm, job: &Job) -> Result<Output> {
 
     exported.extend(early_panic);
     let divergent = converge::problems(module, &kernels)?;
-    let (program, statics) = prepare(module, &kernels, exported, &sources, job.has_lines)?;
+    let (program, statics) = prepare(module, &kernels, exported, &sources, job)?;
     let program = &program;
     let images = thread::scope(|scope| {
         let start = |name| {
@@ -136,7 +136,7 @@ fn prepare(
     kernels: &[Defined],
     exported: Vec<String>,
     sources: &Sources,
-    has_lines: bool,
+    job: &Job,
 ) -> Result<(Program, Vec<Static>)> {
     let mut exported: HashSet<_> = exported.into_iter().collect();
     let (mut types, mut params, mut problems) =
@@ -164,9 +164,9 @@ fn prepare(
                     types: types.all,
                 };
                 let (symbol, path) = (&kernel.about.symbol, &kernel.about.path);
-                for symbol in
-                    iter::once(symbol.clone()).chain(single_pass::symbol(symbol, &kernel.found))
-                {
+                let second =
+                    single_pass::symbol(symbol, &kernel.found).filter(|_| job.is_optimised);
+                for symbol in iter::once(symbol.clone()).chain(second) {
                     entry::add(module, &symbol, entry, &kernel.found, &layout.params);
                     params.push((symbol, path.clone(), layout.clone()));
                 }
@@ -194,7 +194,7 @@ fn prepare(
 
     let formatters = messages::find_formatters(module);
     let with_debug_info = module.to_bitcode();
-    let lines = has_lines.then(|| Lines::of(module)).transpose()?;
+    let lines = job.has_lines.then(|| Lines::of(module)).transpose()?;
     module.strip_debug_info();
     module.verify()?;
     let numbered = statics

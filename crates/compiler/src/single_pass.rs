@@ -23,8 +23,15 @@ pub(crate) fn is_entry(symbol: &str) -> bool {
     symbol.ends_with(SUFFIX)
 }
 
-/// Deletes that entry, or gives each of the two its own copy of the kernel. Returns whether there was any.
-pub(crate) fn separate(module: Module, entries: &[Value]) -> Result<bool> {
+/// Deletes that entry, or gives each of the two its own copy of the kernel. `simplify` inlines what is small, and threads jumps.
+pub(crate) fn separate(
+    module: Module,
+    entries: &[Value],
+    simplify: impl Fn() -> Result<()>,
+) -> Result<()> {
+    if entries.iter().any(|it| is_entry(&it.name())) {
+        simplify()?;
+    }
     for call in calls_of(module, "is_single_pass") {
         let answer = is_entry(&call.block().function().name());
         call.replace_uses(call.ty().constant(answer.into()));
@@ -43,7 +50,7 @@ pub(crate) fn separate(module: Module, entries: &[Value]) -> Result<bool> {
         .partition(|&[general, _]| inlined_size(general, &mut sizes) <= MOST_INSTRUCTIONS);
     large.iter().for_each(|[_, single]| single.delete());
     inline::all_into(module, small.as_flattened())?;
-    Ok(small.len() + large.len() > 0)
+    simplify()
 }
 
 /// What remains of the loop is an `Option` that is tested right after it is made.

@@ -82,6 +82,7 @@ impl<'a> Compiler<'a> {
             offload_rt_compiler::Job {
                 roots,
                 libraries,
+                is_optimised: recipe.is_optimised,
                 has_lines: recipe.has_lines,
                 ..Default::default()
             },

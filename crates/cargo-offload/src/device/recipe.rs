@@ -19,6 +19,7 @@ pub struct Recipe {
     pub overflow_checks: bool,
     #[serde(default)]
     pub has_lines: bool,
+    pub is_optimised: bool,
     pub variables: BTreeMap<String, String>,
     /// Values for `--remap-path-prefix`.
     pub remaps: Vec<String>,

@@ -233,8 +233,12 @@ impl Invocation {
     }
 
     pub fn debug_assertions(&self) -> bool {
-        (self.switch("debug-assertions"))
-            .unwrap_or(self.codegen("opt-level").is_none_or(|level| level == "0"))
+        self.switch("debug-assertions")
+            .unwrap_or(!self.is_optimised())
+    }
+
+    pub fn is_optimised(&self) -> bool {
+        self.codegen("opt-level").is_some_and(|level| level != "0")
     }
 
     pub fn has_debug_info(&self) -> bool {

@@ -53,6 +53,7 @@ pub(super) fn embed(unit: &mut Unit, findings: Option<Findings>) -> Result<Optio
                 .flat_map(|gated| gated.symbols())
                 .collect::<BTreeSet<_>>(),
             architectures: gpus.names.clone(),
+            is_optimised: unit.rustc.is_optimised(),
             has_lines: unit.rustc.has_debug_info(),
             folder: unit.locked_folder()?.join("images"),
             ..Job::default()

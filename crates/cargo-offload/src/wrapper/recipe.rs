@@ -31,6 +31,7 @@ pub(super) fn of(unit: &Unit, source: Source) -> Result<Recipe> {
         cfgs: rustc.cfgs(),
         debug_assertions: rustc.debug_assertions(),
         overflow_checks: rustc.overflow_checks(),
+        is_optimised: rustc.is_optimised(),
         has_lines: rustc.has_debug_info(),
         variables: package_variables().collect(),
         remaps,

@@ -5,6 +5,8 @@ use offload_rt_image::{Format, Image, Resources};
 use offload_rt_kernel::single_pass::SUFFIX;
 
 use crate::fixture::{Fixture, assert_mentions, succeeds};
+use crate::stand_in::{Report, StandIn};
+use crate::tools;
 
 const KERNELS: &str = "
 use offload_rt::kernel::*;
@@ -40,12 +42,20 @@ fn single(values: Disjoint<f32>) {
     for (_, x) in values { *x = x.sin().exp().ln().powf(x.cos()).tanh().atan2(*x) }
 }
 
-fn main() {}";
+fn main() {
+    let threads = Vec::from_iter(std::env::args().skip(1).map(|it| it.parse::<u32>().unwrap()));
+    let threads: [u32; 3] = threads.try_into().unwrap();
+    offload_rt::offload! { kernel = saxpy, thread_dim = threads, args = (1.0, &[0.0; 4], &mut [0.0; 4]) }
+}";
 
 #[test]
 #[ignore = "needs the tools that scripts/test fetches"]
 fn plain_kernels_have_no_stack_no_needless_loop_and_no_wider_floats() {
-    let fixture = Fixture::new("plain", "", KERNELS);
+    let fixture = Fixture::new(
+        "plain",
+        "[profile.dev.package.plain]\nopt-level = 1",
+        KERNELS,
+    );
     fixture.succeeds("build --gpu sm_90,gfx942");
     let code_of = |kernel: &str| {
         let mut command = fixture.command(&format!("inspect --asm --kernel plain::{kernel}"));
@@ -89,6 +99,29 @@ fn plain_kernels_have_no_stack_no_needless_loop_and_no_wider_floats() {
         !saxpy.contains("v_rcp"),
         "it divides to find the grid's size: {saxpy}"
     );
+
+    let report = fixture.executable().with_extension("report");
+    for (threads, is_single_pass) in [
+        ("4 1 1", true),
+        ("3 1 1", false),
+        ("2 2 1", false),
+        ("9 1 1", true),
+    ] {
+        let mut command = tools::llvm(22).command(fixture.executable(), &[]);
+        StandIn::cuda().report_to(&report).apply(&mut command);
+        succeeds(
+            command
+                .args(threads.split(' '))
+                .env("OFFLOAD_RT_DEVICE", "gpu"),
+        );
+        let report = Report::read(&report);
+        let name = report.last_launch.unwrap().name;
+        assert_eq!(
+            (name.ends_with(SUFFIX), report.kernels_compiled),
+            (is_single_pass, 1),
+            "{threads}"
+        );
+    }
 
     let update = code_of("update");
     assert_mentions(
