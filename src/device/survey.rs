@@ -64,10 +64,7 @@ impl Survey {
     fn take() -> Result<Self> {
         let installed = gpu::installed_gpus();
         Self::check_override()?;
-        let drivers = match gpu::drivers() {
-            Err(LoadError::UnsupportedSystem) => return Ok(Self::without_gpus(Vec::new())),
-            drivers => drivers.map_err(from_load_error)?,
-        };
+        let drivers = gpu::drivers().map_err(from_load_error)?;
         let expected = drivers
             .iter()
             .filter(|driver| installed.contains(&driver.vendor()));

@@ -257,6 +257,7 @@ impl<'a> Launch<'a> {
             self.buffers()
                 .try_for_each(|buffer| buffer.zero_if_overwritten(stream))?;
             trace::count_launch();
+            // The launch's report may have to be allocated.
             retry_after_trim(self.device, || {
                 stream.submit(|raw| self.kernel.raw.launch(raw, launch))
             })

@@ -11,6 +11,8 @@ use super::{Activity, Direction, Interval, counters};
 const MAX_RANGES: usize = 4096;
 /// Uploads of one range from which it is pointed out.
 const OFTEN: u64 = 10;
+/// Less is such as what a closure has captured, which costs little and cannot stay on the device.
+const LEAST_BYTES: usize = 1024;
 const RANGES_SHOWN: usize = 5;
 
 #[derive(Default)]
@@ -69,7 +71,7 @@ impl Summary {
         let mut repeats: Vec<_> = self
             .uploads
             .iter()
-            .filter(|(_, uploads)| uploads.count >= OFTEN)
+            .filter(|((_, bytes), uploads)| uploads.count >= OFTEN && *bytes >= LEAST_BYTES)
             .collect();
         if repeats.is_empty() {
             return Ok(());
@@ -87,7 +89,7 @@ impl Summary {
             },
         ) in repeats.into_iter().take(RANGES_SHOWN)
         {
-            let (size, kernel) = (Bytes(*bytes as u64), first_kernel.escape_debug());
+            let (size, kernel) = (Bytes(*bytes as u64), short(first_kernel));
             write!(
                 f,
                 "\n  {size} at {address:#x}, {count} times, first for {kernel}"
@@ -111,7 +113,7 @@ impl fmt::Display for Summary {
             writeln!(
                 f,
                 "{count:>9} {time:>11.2?} {mean:>11.2?}  {} on {device}",
-                name.escape_debug()
+                short(name)
             )?;
         }
         let totals = counters();
@@ -128,6 +130,17 @@ impl fmt::Display for Summary {
     }
 }
 
+/// Without the modules of the types among its arguments, which would fill lines for an iterator's kernel.
+fn short(name: &str) -> String {
+    let name = name.replace("'_, ", "");
+    let parts = name.split_inclusive(['<', '(', '[', '&', ' ']).enumerate();
+    let short = parts.map(|(index, part)| match part.rsplit_once("::") {
+        Some((_, last)) if index > 0 && last.starts_with(char::is_uppercase) => last,
+        _ => part,
+    });
+    String::from_iter(short).escape_debug().to_string()
+}
+
 struct Bytes(u64);
 
 impl fmt::Display for Bytes {
@@ -139,5 +152,16 @@ impl fmt::Display for Bytes {
             Some((shift, unit)) => write!(f, "{:.1} {unit}", self.0 as f64 / f64::from(1 << shift)),
             None => write!(f, "{} B", self.0),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_kernel_and_its_closure_keep_their_paths() {
+        let name = "iter::for_each<iter::map::Map<iter::Zip<(iter::IterMut<'_, f64>, iter::Range<usize>)>, app::main::{{closure}}>>";
+        let expected =
+            "iter::for_each<Map<Zip<(IterMut<f64>, Range<usize>)>, app::main::{{closure}}>>";
+        assert_eq!(super::short(name), expected);
     }
 }
