@@ -124,8 +124,8 @@ impl<'a> Apt<'a> {
         command
     }
 
-    /// The option that points a setting at something in the work folder.
-    fn place(&self, setting: &str, name: &str) -> OsString {
+    /// The option that points a setting at a path, which may be relative to the work folder.
+    fn place(&self, setting: &str, name: impl AsRef<Path>) -> OsString {
         let mut option = OsString::from(format!("-o{setting}="));
         option.push(self.work.join(name));
         option
@@ -149,7 +149,9 @@ impl<'a> Apt<'a> {
             !codename.is_empty() && codename.bytes().all(|it| it.is_ascii_alphanumeric()),
             "/etc/os-release does not name this release (VERSION_CODENAME), by which {url} knows it"
         );
-        let key = files::fresh_folder(&self.work.join("keys"))?.join("llvm.asc");
+        // Not under the home folder, where apt would trip over a space in the path.
+        let keys = tempfile::tempdir()?;
+        let key = keys.path().join("llvm.asc");
         let mut download = self.command("/usr/lib/apt/apt-helper");
         download.args(["download-file", &format!("{url}/llvm-snapshot.gpg.key")]);
         ensure!(
@@ -166,7 +168,7 @@ impl<'a> Apt<'a> {
             update.args(["update", "--no-list-cleanup"]).args([
                 self.place("Dir::Etc::SourceList", "llvm.list"),
                 self.place("Dir::Etc::SourceParts", "empty"),
-                self.place("Dir::Etc::TrustedParts", "keys"),
+                self.place("Dir::Etc::TrustedParts", keys.path()),
             ]);
             if watch(&mut update)? {
                 self.add_to_system_sources(&line)?;

@@ -41,7 +41,7 @@ impl System {
     }
 
     pub fn home(&self) -> PathBuf {
-        self.path("the user's \"home\"")
+        self.path("the user's home")
     }
 
     pub fn write(&self, name: &str, text: &str) {
