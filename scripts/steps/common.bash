@@ -8,7 +8,8 @@ target=$(realpath --canonicalize-missing "${CARGO_TARGET_DIR:-target}")
 export OFFLOAD_TEST_TOOLS=$tools RUST_SRC_PATH=$tools/rust-src
 export CARGO_TARGET_DIR=$target CARGO_PROFILE_DEV_DEBUG=line-tables-only
 
-gpus=sm_90,gfx90a,gfx942,gfx1100
+# NVIDIA, and AMD with warps of 64 and of 32.
+gpus=sm_90,gfx942,gfx1100
 
 # Shows a command and runs it. A test that hangs must not hang the whole run.
 run() {
@@ -35,11 +36,19 @@ build() {
     while read -r name path; do programs[$name]=$path; done <<<"$built"
 }
 
+# Builds `cargo offload`, its tests and the stand-in drivers with the default compiler, just as the workspace's tests do.
+# Later builds go to a folder of their own, so that they and those tests do not wait for each other's locks.
+use_cargo_offload() {
+    build cargo test --no-run --workspace --test cli
+    cargo_offload=${programs[cargo-offload]} cli_tests=${programs[cli]} programs=()
+    OFFLOAD_STAND_INS=$(tests/stand-ins/build)
+    export OFFLOAD_STAND_INS CARGO_TARGET_DIR=$target/gpu
+}
+
 # build_suites SUITE...: one binary for each, which serves every device and every LLVM.
 build_suites() {
-    build "${cargo_offload[@]}" test --no-run --gpu "$gpus" "${@/#/--test=}"
+    build "$cargo_offload" test --no-run --gpu "$gpus" "${@/#/--test=}"
 }
-cargo_offload=(cargo run --quiet --package cargo-offload --)
 
 on_cpu() {
     check env OFFLOAD_RT_DEVICE=cpu "$@"
@@ -73,7 +82,7 @@ find_unfit_tests() {
 
 # Every PTX image in these programs assembles, and no image has an undefined symbol.
 check_images() {
-    OFFLOAD_TEST_PROGRAMS=$(IFS=: && echo "$*") check cargo test --workspace --quiet --test cli -- --ignored images::
+    OFFLOAD_TEST_PROGRAMS=$(IFS=: && echo "$*") check "$cli_tests" --quiet --ignored images::
 }
 
 # Switches to a toolchain that scripts/provide has fetched.

@@ -1,10 +1,21 @@
 //! A new user's first steps, outside the checkout. They take minutes: `cargo test -p cargo-offload -- --ignored`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 use std::{env, fs};
 
 use crate::fixture::{bare_manifest, checkout, images_in, succeeds};
+
+static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+
+/// Those that a program may name.
+const FOR_USERS: [&str; 4] = [
+    "offload-rt",
+    "offload-rt-iter",
+    "offload-rt-loader",
+    "offload-rt-omptarget",
+];
 
 /// The program that the README shows.
 fn readme_program() -> String {
@@ -17,6 +28,11 @@ fn readme_program() -> String {
         .find(|code| code.contains("#[offload_kernel]"))
         .expect("the README has a whole program")
         .into()
+}
+
+/// Both tests use it, one after the other, so that the second need not build other people's crates again.
+fn target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("install")
 }
 
 fn cargo(home: &Path, folder: &Path) -> Command {
@@ -33,18 +49,20 @@ fn cargo(home: &Path, folder: &Path) -> Command {
             )
             .unwrap(),
         )
-        .env("CARGO_TARGET_DIR", home.join("target"))
+        .env("CARGO_TARGET_DIR", target())
         .env("CARGO_INSTALL_ROOT", home)
         .env("OFFLOAD_RT_DEVICE", "cpu");
     command
 }
 
-fn first_project_works(home: &Path, dependency: &str) {
+/// `source` is how a manifest says where a dependency comes from.
+fn first_project_works(home: &Path, source: &str) {
+    let dependencies = FOR_USERS.map(|name| format!("{name}.{source}\n")).concat();
     let project = home.join("my project");
     fs::create_dir_all(project.join("src")).unwrap();
     fs::write(
         project.join("Cargo.toml"),
-        bare_manifest("first", dependency),
+        bare_manifest("first", &dependencies),
     )
     .unwrap();
     fs::write(project.join("src/main.rs"), readme_program()).unwrap();
@@ -54,7 +72,7 @@ fn first_project_works(home: &Path, dependency: &str) {
         run.args(["offload", "run", "--offline", "--gpu", "sm_90,gfx942"])
             .env_remove("RUST_SRC_PATH"),
     );
-    let images = images_in(&home.join("target/debug/first"));
+    let images = images_in(&target().join("debug/first"));
     assert_eq!(
         images
             .iter()
@@ -67,7 +85,7 @@ fn first_project_works(home: &Path, dependency: &str) {
 #[test]
 #[ignore = "builds the tool again"]
 fn from_the_published_packages() {
-    let home = tempfile::tempdir().unwrap();
+    let (_turn, home) = (ONE_AT_A_TIME.lock(), tempfile::tempdir().unwrap());
     let home = home.path();
     let mut package = cargo(home, checkout());
     package.args(["package", "--no-verify", "--allow-dirty"]);
@@ -82,6 +100,7 @@ fn from_the_published_packages() {
         "offload-rt-kernel",
         "offload-rt-loader",
         "offload-rt-macros",
+        "offload-rt-omptarget",
     ];
     succeeds(
         package.args(
@@ -96,7 +115,8 @@ fn from_the_published_packages() {
         succeeds(
             Command::new("tar")
                 .current_dir(home)
-                .args(["xf", &format!("target/package/{folder}.crate")]),
+                .arg("xf")
+                .arg(target().join(format!("package/{folder}.crate"))),
         );
         home.join(folder)
     };
@@ -115,16 +135,13 @@ fn from_the_published_packages() {
             .args(["install", "--debug", "--path"])
             .arg(unpack("cargo-offload")),
     );
-    first_project_works(
-        home,
-        concat!("offload-rt = '", env!("CARGO_PKG_VERSION"), "'"),
-    );
+    first_project_works(home, concat!("version = '", env!("CARGO_PKG_VERSION"), "'"));
 }
 
 #[test]
 #[ignore = "builds the tool again"]
 fn from_the_last_commit_by_its_git_url() {
-    let home = tempfile::tempdir().unwrap();
+    let (_turn, home) = (ONE_AT_A_TIME.lock(), tempfile::tempdir().unwrap());
     let home = home.path();
     let url = format!("file://{}", checkout().display());
     succeeds(cargo(home, home).args([
@@ -135,5 +152,5 @@ fn from_the_last_commit_by_its_git_url() {
         &url,
         "cargo-offload",
     ]));
-    first_project_works(home, &format!("offload-rt.git = {url:?}"));
+    first_project_works(home, &format!("git = {url:?}"));
 }
