@@ -42,6 +42,14 @@ fn single(values: Disjoint<f32>) {
     for (_, x) in values { *x = x.sin().exp().ln().powf(x.cos()).tanh().atan2(*x) }
 }
 
+#[inline(never)]
+fn note_position(x: &[u32], at: usize) -> u32 { x[at] }
+
+#[offload_kernel]
+fn calling(x: &[u32], total: &AtomicU32) {
+    total.store(note_position(x, global_idx_x()), Ordering::Relaxed);
+}
+
 fn main() {
     let threads = Vec::from_iter(std::env::args().skip(1).map(|it| it.parse::<u32>().unwrap()));
     let threads: [u32; 3] = threads.try_into().unwrap();
@@ -68,7 +76,7 @@ fn plain_kernels_have_no_stack_no_needless_loop_and_no_wider_floats() {
         .flat_map(|it| Resources::of(it).unwrap().into_values());
     assert_eq!(
         Vec::from_iter(stacks.map(|it| it.stack_bytes)),
-        [Some(0); 9]
+        [Some(0); 10]
     );
     assert!(
         fixture
@@ -122,6 +130,10 @@ fn plain_kernels_have_no_stack_no_needless_loop_and_no_wider_floats() {
             "{threads}"
         );
     }
+
+    // Only a function that is not inlined needs the report's address there.
+    let leaves_report = |code: &str| code.contains("st.shared.u64 [offload_rt_report]");
+    assert!(!leaves_report(&saxpy) && leaves_report(&code_of("calling")));
 
     let update = code_of("update");
     assert_mentions(

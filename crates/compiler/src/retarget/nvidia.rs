@@ -3,6 +3,7 @@
 use offload_rt_kernel::abi::REPORT_SYMBOL;
 
 use crate::llvm::{Builder, Module, Opcode, Ordering, Value};
+use crate::names;
 
 /// LLVM's `ptx_kernel`.
 pub(super) const KERNEL: u32 = 71;
@@ -27,7 +28,7 @@ pub(super) fn keep_report_in_register(entry: Value) {
         let name = call.callee().name();
         call.callee().assembly().is_some()
             || name.starts_with("llvm.")
-            || name.contains("note_position")
+            || name.starts_with(&names::ours("note_position"))
     };
     if !calls.iter().all(needs_none) {
         return;
