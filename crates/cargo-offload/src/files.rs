@@ -81,29 +81,19 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 
 /// Has `fill` make a folder's contents out of sight, so that the folder is never there in part. The caller locks its parent.
 pub fn replace_folder(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    let [new, old] = [".new", ".old"].map(|name| folder.with_file_name(name));
+    let (new, old) = (folder.with_file_name(".new"), folder.with_file_name(".old"));
     fill(&fresh_folder(&new)?).inspect_err(|_| _ = fs::remove_dir_all(&new))?;
-    remove_folder(&old)?;
     let swap = || {
         if folder.exists() {
-            fs::rename(folder, &old)?;
+            fs::create_dir_all(&old)?;
+            fs::rename(folder, tempfile::tempdir_in(&old)?.keep())?;
         }
         fs::rename(&new, folder)
     };
     swap().with_context(|| format!("cannot replace {}", folder.display()))?;
-    // Over NFS that fails while a program still uses the old files.
+    // Over NFS that fails while a program still uses the old files. The next call tries again.
     let _ = fs::remove_dir_all(&old);
     Ok(())
-}
-
-/// The files of a folder that have this extension, from the oldest.
-pub fn with_extension(folder: &Path, extension: &str) -> Result<Vec<PathBuf>> {
-    let list =
-        || -> io::Result<Vec<PathBuf>> { fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect() };
-    let mut files = list().with_context(|| format!("cannot read {}", folder.display()))?;
-    files.retain(|file| file.extension().is_some_and(|it| it == extension));
-    files.sort_by_cached_key(|file| fs::metadata(file).and_then(|it| it.modified()).ok());
-    Ok(files)
 }
 
 /// Where what does not depend on the project is kept.

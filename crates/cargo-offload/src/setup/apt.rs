@@ -2,10 +2,11 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail, ensure};
+use url::Url;
 
 use super::options::{Repository, either};
 use crate::files;
@@ -55,20 +56,12 @@ pub(super) fn fetch(
     };
 
     status.progress("Downloading", package(major));
-    let mut download = apt.command("apt-get");
-    download.args([
-        "install",
-        "--download-only",
-        "--reinstall",
-        "--no-install-recommends",
-        "--assume-yes",
-    ]);
     ensure!(
-        watch(download.arg(package(major)))?,
+        watch(&mut apt.download(major))?,
         "apt could not download {}, for the reason above; run this again to go on from there",
         package(major)
     );
-    for archive in files::with_extension(&work.join("archives"), "deb")? {
+    for archive in apt.archives(major)? {
         status.progress(
             "Unpacking",
             archive.file_name().unwrap_or_default().display(),
@@ -92,7 +85,7 @@ struct Apt<'a> {
 
 impl<'a> Apt<'a> {
     fn new(work: &'a Path) -> Result<Self> {
-        for folder in ["lists/partial", "archives/partial", "empty"] {
+        for folder in ["lists/partial", "archives/partial", "empty/partial"] {
             fs::create_dir_all(work.join(folder))?;
         }
         files::write(&work.join("apt.conf"), SETTINGS)?;
@@ -129,6 +122,36 @@ impl<'a> Apt<'a> {
         let mut option = OsString::from(format!("-o{setting}="));
         option.push(self.work.join(name));
         option
+    }
+
+    fn download(&self, major: u32) -> Command {
+        let mut command = self.command("apt-get");
+        command.args([
+            "install",
+            "--download-only",
+            "--reinstall",
+            "--no-install-recommends",
+            "--assume-yes",
+        ]);
+        command.arg(package(major));
+        command
+    }
+
+    /// Exactly those that the download has checked. apt leaves the packages of a `file:` source where they are.
+    fn archives(&self, major: u32) -> Result<Vec<PathBuf>> {
+        let mut list = self.download(major);
+        list.args([
+            "--print-uris".into(),
+            self.place("Dir::Cache::Archives", "empty"),
+        ]);
+        let archive = |line: &str| {
+            let (url, rest) = line.strip_prefix('\'')?.split_once("' ")?;
+            match url.starts_with("file:") {
+                true => Url::parse(url).ok()?.to_file_path().ok(),
+                false => Some(self.work.join("archives").join(rest.split(' ').next()?)),
+            }
+        };
+        Ok(output_of(&mut list)?.lines().filter_map(archive).collect())
     }
 
     fn first_known(&self, wanted: &[u32]) -> Result<Option<u32>> {

@@ -2,7 +2,7 @@
 
 use std::env::consts::ARCH;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -36,7 +36,7 @@ pub(super) fn fetch(work: &Path, unpacked: &Path, wanted: &[u32], status: &Statu
     );
 
     let database = import_keys(&work.join("keys"))?;
-    for archive in files::with_extension(&archives, "rpm")? {
+    for archive in packages_in(&archives)? {
         let name = archive.file_name().unwrap_or_default().display();
         status.progress("Unpacking", &name);
         // dnf checks signatures only when it installs. Without the setting, a package that has none would pass.
@@ -81,6 +81,14 @@ fn find(wanted: &[u32]) -> Result<(u32, String)> {
     )
 }
 
+/// From the oldest, so that one which an earlier run has left is overwritten.
+fn packages_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::from_iter(fs::read_dir(folder)?.flatten().map(|it| it.path()));
+    files.retain(|file| file.extension().is_some_and(|it| it == "rpm"));
+    files.sort_by_cached_key(|file| fs::metadata(file).and_then(|it| it.modified()).ok());
+    Ok(files)
+}
+
 fn rpmkeys(database: &Path) -> Command {
     let mut command = Command::new("rpmkeys");
     command.arg("--dbpath").arg(database);
@@ -88,7 +96,7 @@ fn rpmkeys(database: &Path) -> Command {
 }
 
 /// Into a database of our own, as the system's has only the keys that root has used so far.
-fn import_keys(folder: &Path) -> Result<std::path::PathBuf> {
+fn import_keys(folder: &Path) -> Result<PathBuf> {
     let database = files::fresh_folder(folder)?;
     let keys =
         fs::read_dir(KEYS).with_context(|| format!("cannot read the system's keys in {KEYS}"))?;

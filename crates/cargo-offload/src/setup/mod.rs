@@ -52,9 +52,10 @@ fn run(options: &Options, status: &Status) -> Result<()> {
     .replace('/', "-");
     let data = data_folder()
         .context("there is no home folder to keep liboffload in; set XDG_DATA_HOME")?;
-    let _lock = files::lock(&data)?;
+    let cache = files::user_cache()?.join("setup");
+    let _locks = (files::lock(&cache)?, files::lock(&data)?);
     // It lasts until the end, so that a run which is interrupted loses nothing that it has downloaded.
-    let work = files::user_cache()?.join("setup").join(&name);
+    let work = cache.join(&name).join(files::digest(&options.repository));
     let unpacked = files::fresh_folder(&work.join("unpacked"))?;
     let major = match &system.family {
         Family::Debian(codename) | Family::Ubuntu(codename) => apt::fetch(
@@ -73,9 +74,9 @@ fn run(options: &Options, status: &Status) -> Result<()> {
         ),
     };
 
-    let target = data.join(format!("{FOLDER_PREFIX}{major}-{name}"));
+    let target = data.join(format!("{FOLDER_PREFIX}{name}"));
     folder::install(&unpacked, major, &target)?;
-    files::remove_folder(&work)?;
+    files::remove_folder(&cache.join(name))?;
     status.progress(
         "Installed",
         format_args!("liboffload {major} in {}", target.display()),

@@ -29,6 +29,7 @@ pub(super) struct Options {
 }
 
 /// LLVM's, or a mirror of it. Neither field can be more than one word of a line in `sources.list`.
+#[derive(Hash)]
 pub(super) struct Repository {
     pub url: String,
     pub fingerprint: String,

@@ -55,7 +55,7 @@ fn as_root_it_takes_the_release_that_the_system_has() {
         &["have no liboffload 22"],
     );
     succeeds(&mut system.offload(&["setup"]));
-    assert_eq!(system.installed(), ["liboffload-21-rocky-9.8-x86_64"]);
+    assert_eq!(system.installed(), ["liboffload-rocky-9.8-x86_64"]);
     assert_found(&system, "21.1.8");
 }
 

@@ -104,7 +104,7 @@ fn as_root_it_takes_llvms_packages_once_and_the_search_finds_them() {
         &succeeds(&mut ubuntu.setup(&[])).stderr,
         &["Get:", "Installed liboffload 22"],
     );
-    assert_eq!(system.installed(), ["liboffload-22-ubuntu-22.04-x86_64"]);
+    assert_eq!(system.installed(), ["liboffload-ubuntu-22.04-x86_64"]);
     assert_eq!(system.server.requests_for(".deb").len(), 3);
     assert!(
         !system
@@ -119,7 +119,7 @@ fn as_root_it_takes_llvms_packages_once_and_the_search_finds_them() {
     fs::remove_file(
         system
             .home()
-            .join(".local/share/offload-rt/liboffload-22-ubuntu-22.04-x86_64/libdeepest.so.1"),
+            .join(".local/share/offload-rt/liboffload-ubuntu-22.04-x86_64/libdeepest.so.1"),
     )
     .unwrap();
     assert_mentions(
@@ -132,6 +132,10 @@ fn as_root_it_takes_llvms_packages_once_and_the_search_finds_them() {
         &succeeds(&mut ubuntu.setup(&["--llvm", "21"])).stderr,
         &["Installed liboffload 21"],
     );
+    assert_found(system, "21.1.8");
+    let on_disk = format!("file://{}", system.path("www/llvm").display());
+    succeeds(&mut ubuntu.setup(&["--llvm", "22", "--mirror", &on_disk]));
+    assert_found(system, "22.1.8");
     assert_mentions(
         &fails(&mut ubuntu.setup(&["--llvm", "20"])),
         &["takes 21, 22 or 23"],
