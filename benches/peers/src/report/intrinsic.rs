@@ -23,11 +23,13 @@ const ROWS: [(&str, &str, f64); 7] = [
 ];
 
 /// What the table calls it, the workload, and the same through the intrinsic.
-const SAFE_ROWS: [(&str, [&str; 2]); 4] = [
+const SAFE_ROWS: [(&str, [&str; 2]); 6] = [
     ("`offload!`, 1 KiB", ["macro-1k", "add-1k"]),
     ("`offload!`, 64 KiB", ["macro-64k", "add-64k"]),
+    ("`offload!`, 4 MiB", ["macro-4m", "add-4m"]),
     ("`gpu_iter`, 1 KiB", ["iterator-1k", "add-1k"]),
     ("`gpu_iter`, 64 KiB", ["iterator-64k", "add-64k"]),
+    ("`gpu_iter`, 4 MiB", ["iterator-4m", "add-4m"]),
 ];
 
 const TURNS: usize = 3;

@@ -1,9 +1,8 @@
-//! Prints the table of docs/performance.md, and writes its chart to `speed-up.svg`.
+//! Prints the table of docs/performance.md, with the target of each row.
 //!
 //! `report LLVM [LLVM...]` takes folders from `scripts/fetch-llvm`. offload-rt runs on the first,
 //! which must be LLVM 22, and each gives a libomptarget to compare with.
 
-mod chart;
 mod direct;
 mod intrinsic;
 #[path = "../timing.rs"]
@@ -38,7 +37,6 @@ fn main() -> Result<()> {
     rows.push(direct.pinned_row(pinned)?);
     rows.extend(direct.launch_rows()?);
 
-    std::fs::write("speed-up.svg", chart::svg(&rows))?;
     println!(
         "{}, {} CPUs\n",
         offload_rt::Device::gpu()?.name(),

@@ -49,13 +49,12 @@ pub fn run(name: &str) -> f64 {
         #[cfg(not(libomptarget))]
         "pinned-256m" => add_pinned().unwrap(),
         #[cfg(not(libomptarget))]
-        "macro-1k" => add_pageable::<KIB_1>(crate::safe::with_macro, |call| median(call)),
-        #[cfg(not(libomptarget))]
-        "macro-64k" => add_pageable::<KIB_64>(crate::safe::with_macro, |call| median(call)),
-        #[cfg(not(libomptarget))]
-        "iterator-1k" => add_pageable::<KIB_1>(crate::safe::with_iterator, |call| median(call)),
-        #[cfg(not(libomptarget))]
-        "iterator-64k" => add_pageable::<KIB_64>(crate::safe::with_iterator, |call| median(call)),
+        _ if let Some((way @ ("macro" | "iterator"), size)) = name.split_once('-') => match size {
+            "1k" => add_safely::<KIB_1>(way),
+            "64k" => add_safely::<KIB_64>(way),
+            "4m" => add_safely::<MIB_4>(way),
+            _ => panic!("no workload has the size {size}"),
+        },
         _ => panic!("no workload is called {name}"),
     }
 }
@@ -68,6 +67,15 @@ fn repeat(calls: u32, call: &mut dyn FnMut()) -> f64 {
 
 fn add_pageable<const N: usize>(launch: Add<N>, time: impl FnOnce(&mut dyn FnMut()) -> f64) -> f64 {
     add(launch, &mut vec![0.0; N], &mut vec![0.0; N], time)
+}
+
+#[cfg(not(libomptarget))]
+fn add_safely<const N: usize>(way: &str) -> f64 {
+    let launch: Add<N> = match way {
+        "macro" => crate::safe::with_macro,
+        _ => crate::safe::with_iterator,
+    };
+    add_pageable(launch, |call| median(call))
 }
 
 #[cfg(not(libomptarget))]
