@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use offload_rt_executor::cpu;
 use offload_rt_executor::gpu::{self, Driver};
-use offload_rt_loader::{self as loader, LoadError};
+use offload_rt_loader as loader;
 
 use super::Device;
 use crate::error::{Error, Result, from_load_error};

@@ -38,7 +38,8 @@ pub fn lock() -> impl Sized {
     LOCK.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Has `make` call the function of this name under the [`lock`], and reads its status.
+/// Has `make` call the function of this name under the [`lock`], and reads its status. The [crate's page](crate) has an example, and
+/// `examples/launch.rs` is a whole program that also uses the methods of the vtable.
 ///
 /// # Errors
 /// If the function fails. In a forked child it is not called at all.

@@ -41,6 +41,16 @@ pub struct Platform {
 
 /// NVIDIA's driver and AMD's, which the first call starts. Where none is installed this costs a few failed lookups.
 ///
+/// ```
+/// for platform in offload_rt_loader::platforms()? {
+///     match platform.driver() {
+///         Ok(driver) => println!("{} has started", driver.path().display()),
+///         Err(reason) => assert!(!reason.is_empty()),
+///     }
+/// }
+/// # Ok::<(), offload_rt_loader::LoadError>(())
+/// ```
+///
 /// # Errors
 /// [`LoadError::Forked`].
 pub fn platforms() -> Result<&'static [Platform; 2], LoadError> {

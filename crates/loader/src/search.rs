@@ -27,6 +27,14 @@ struct Inspected {
 ///
 /// If it turns out unusable, that is an error at the first use, and no other library is tried.
 ///
+/// ```
+/// use offload_rt_loader::{has_override, library, set_library_path};
+///
+/// set_library_path("/no/such/folder")?;
+/// assert!(has_override() && library().is_err());
+/// # Ok::<(), offload_rt_loader::LoadError>(())
+/// ```
+///
 /// # Errors
 /// [`LoadError::AlreadySearched`] after the first use, or on a second call.
 pub fn set_library_path(path: impl Into<PathBuf>) -> Result<(), LoadError> {
@@ -41,6 +49,13 @@ pub fn has_override() -> bool {
 }
 
 /// Finds, checks and opens liboffload, without calling any `ol*` function or starting a driver.
+///
+/// ```
+/// match offload_rt_loader::library() {
+///     Ok(found) => assert!(found.path().exists() && found.version().major >= 21),
+///     Err(error) => assert!(error.to_string().contains("liboffload") || !cfg!(target_os = "linux")),
+/// }
+/// ```
 ///
 /// # Errors
 /// If there is no usable library. The first call's result stands for the life of the process.
@@ -80,6 +95,12 @@ fn open_first_usable() -> Result<Library, LoadError> {
 /// Every file that the search could come to, in its order, judged without loading any.
 ///
 /// After [`library`], those that passed inspection and then failed to load show that.
+///
+/// ```
+/// for found in offload_rt_loader::candidates() {
+///     println!("{} ({}): {:?}", found.path.display(), found.place, found.verdict);
+/// }
+/// ```
 pub fn candidates() -> Vec<Candidate> {
     let mut seen = HashSet::new();
     let named = current_override().map(|(place, path)| inspect_override(place, path, &mut seen));

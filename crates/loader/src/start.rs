@@ -10,7 +10,7 @@ use crate::{
     Backend, CallError, DeviceType, Library, LoadError, Platform, call, library, platforms,
 };
 
-/// As [`library`], and starts it on the [drivers that work](platforms). Use this in place of `olInit`.
+/// As [`library`], and starts it on the [drivers that work](platforms). Use this in place of `olInit`. The [crate's page](crate) has an example.
 ///
 /// # Errors
 /// Also if it does not start. Every later call gives the same error, where `olInit` would not.
@@ -19,6 +19,13 @@ pub fn start() -> Result<&'static Library, LoadError> {
 }
 
 /// As [`start`], and gives its devices. Those of a platform are in the driver's order, and the host's is always there.
+///
+/// ```no_run
+/// use offload_rt_loader::{DeviceType, devices};
+///
+/// assert!(devices()?.iter().any(|device| device.kind == DeviceType::HOST));
+/// # Ok::<(), offload_rt_loader::LoadError>(())
+/// ```
 ///
 /// # Errors
 /// As [`start`].

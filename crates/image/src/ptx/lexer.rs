@@ -148,7 +148,8 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    /// Passes over the rest of a block whose `{` has been taken. It is many times faster than taking the tokens.
+    /// Passes over the rest of a block whose `{` has been taken. It is many times faster than taking the tokens,
+    /// and differs only for a brace in a string, which no instruction has.
     pub fn skip_block(&mut self) -> Result<()> {
         let (mut at, mut depth) = (self.offset(), 1_usize);
         while depth > 0 {
