@@ -91,13 +91,9 @@ impl<'a> Bytes<'a> {
         unsafe { Self::new(start..start + size_of_val(elements), None).of_atomics(atomic_width) }
     }
 
-    pub(super) fn of_copy<T: Copy>(elements: &'a [T]) -> Self {
+    pub(crate) fn of_copy<T: Copy>(elements: &'a [T]) -> Self {
         // SAFETY: a `Copy` type has no cells.
         unsafe { Self::of(elements, None) }
-    }
-
-    pub(crate) fn of_pod<T: Pod>(elements: &'a [T]) -> Self {
-        Self::of_copy(elements)
     }
 
     /// # Safety

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-pub(crate) type Addresses = Range<usize>;
+pub(super) use crate::queue::overlap;
 
-pub(super) fn overlap(a: &Addresses, b: &Addresses) -> bool {
-    a.start.max(b.start) < a.end.min(b.end)
-}
+pub(crate) type Addresses = Range<usize>;
 
 pub(super) fn contains(outer: &Addresses, inner: &Addresses) -> bool {
     outer.start <= inner.start && inner.end <= outer.end

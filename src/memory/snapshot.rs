@@ -218,7 +218,7 @@ impl<'a> Snapshot<'a> {
             let address = address.expose_provenance().to_ne_bytes();
             // SAFETY: the caller vouches for it.
             unsafe { self.copy_of(&(*place..place + address.len())) }
-                .copy_from(Bytes::of_pod(&address));
+                .copy_from(Bytes::of_copy(&address));
         }
     }
 

@@ -1,7 +1,5 @@
 //! What a buffer owns.
 
-use std::sync::atomic::AtomicBool;
-
 use super::pinned;
 use super::pool::Allocation;
 use super::ranges::Addresses;
@@ -20,8 +18,6 @@ pub(super) struct Storage {
     /// `None` for another library's memory, and when empty: such memory reaches no driver.
     pub allocation: Option<Allocation>,
     pub addresses: Addresses,
-    /// Whether the host's cores can index all of it, as far as is known since it was last lent to be written.
-    pub is_readable: AtomicBool,
 }
 
 impl Storage {
@@ -53,7 +49,6 @@ impl Storage {
             } else {
                 addresses
             },
-            is_readable: AtomicBool::new(false),
         }
     }
 

@@ -8,7 +8,6 @@ use std::num::NonZero;
 use std::ops::{Bound, Index, RangeBounds};
 use std::ptr;
 use std::slice::{self, SliceIndex};
-use std::sync::atomic::Ordering::Relaxed;
 
 use super::ranges::Addresses;
 use super::storage::Storage;
@@ -69,9 +68,6 @@ impl<'a> Untyped<'a> {
     #[inline]
     unsafe fn lend_exactly(self, addresses: Addresses, access: Access) -> DeviceData<'a> {
         let storage = on_host(self.storage);
-        if access.writes() {
-            storage.is_readable.store(false, Relaxed);
-        }
         // SAFETY: the storage waits for their work.
         unsafe {
             let bytes = Bytes::new(addresses, Some((storage.device, storage.kind)));
@@ -153,7 +149,7 @@ impl<'a, T> View<'a, T> {
     #[track_caller]
     pub(super) fn in_kernel(self) -> &'a [T] {
         #[cfg(not(offload_device))]
-        if !self.buffer.storage.is_readable.load(Relaxed) {
+        if !self.buffer.storage.pending.is_sound() {
             let (storage, addresses) = (self.buffer.storage, self.addresses());
             super::cold::check(move || check_readable(storage, addresses));
         }
@@ -357,11 +353,8 @@ fn check_readable(storage: &Storage, addresses: Addresses) -> Result<()> {
         storage,
         atomic_width: None,
     };
-    let wait =
-        |addresses: Addresses| View::<u8>::new(buffer, addresses.start, addresses.len()).as_ptr();
-    wait(addresses)?;
-    let is_all_readable = wait(storage.addresses.clone()).is_ok();
-    storage.is_readable.store(is_all_readable, Relaxed);
+    View::<u8>::new(buffer, addresses.start, addresses.len()).as_ptr()?;
+    storage.pending.check_if_sound();
     Ok(())
 }
 

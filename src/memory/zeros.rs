@@ -1,7 +1,7 @@
 //! Scratch memory that has been zeroed in advance, since zeroing a little takes a GPU as long as a small kernel.
 
 use std::num::NonZero;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, TryLockError};
 
 use offload_rt_kernel::Element;
 
@@ -86,7 +86,11 @@ impl Queue {
         let is_free = |stock: &Stock| stock.last_use.is_in(self.stream) || stock.last_use.is_done();
         let slots = STOCKS.get(self.device()).iter();
         slots
-            .filter_map(|slot| slot.try_lock().ok())
+            .filter_map(|slot| match slot.try_lock() {
+                // The caller's closure runs under it, and may have panicked.
+                Err(TryLockError::Poisoned(it)) => Some(it.into_inner()),
+                result => result.ok(),
+            })
             .find(|slot| slot.as_ref().is_none_or(is_free))
     }
 }

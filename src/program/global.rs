@@ -88,7 +88,7 @@ impl<T: Pod> Global<T> {
         check_lengths(from.len(), self.bytes / size_of::<T>())?;
         self.program
             .lend(&self.name, Access::Overwrite)?
-            .write(Bytes::of_pod(from))
+            .write(Bytes::of_copy(from))
     }
 }
 

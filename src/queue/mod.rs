@@ -13,6 +13,6 @@ mod wait;
 pub use event::{Event, Timestamp};
 pub use handle::Queue;
 pub(crate) use outcome::{Failure, Outcome};
-pub(crate) use pending::{Access, Pending, Use, enqueue};
+pub(crate) use pending::{Access, Pending, Use, enqueue, overlap};
 pub(crate) use stream::{Stream, Ticket};
 pub(crate) use streams::{drain, is_idle};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{DerefMut, Range};
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use super::ledger::Item;
 use super::outcome::Inputs;
@@ -54,7 +54,11 @@ pub(crate) struct Use<'a> {
 }
 
 #[derive(Default)]
-pub(crate) struct Pending(Mutex<State>);
+pub(crate) struct Pending {
+    state: Mutex<State>,
+    /// Whether the contents have been found to come from no failed work, since they were last written.
+    is_sound: AtomicBool,
+}
 
 #[derive(Default)]
 struct State {
@@ -173,7 +177,7 @@ impl<'a> Use<'a> {
         }
         let result = access()?;
         if self.access.writes() {
-            lock(&self.pending.0).forget_origins(&self.addresses, began);
+            lock(&self.pending.state).forget_origins(&self.addresses, began);
         }
         Ok(result)
     }
@@ -181,7 +185,7 @@ impl<'a> Use<'a> {
     /// The work that it must wait for, as work on `stream` or as the host. Adds that whose failure it would suffer.
     #[inline]
     fn inspect(&self, stream: Option<&'static Stream>, origins: &mut Inputs) -> Vec<Ticket> {
-        let mut state = lock(&self.pending.0);
+        let mut state = lock(&self.pending.state);
         state.origins.retain(|origin| {
             let failure = origin.outcome.peek();
             let matters = match &failure {
@@ -216,7 +220,7 @@ impl<'a> Use<'a> {
         stream: &'static Stream,
         began: u64,
     ) -> (impl DerefMut<Target = State> + use<'a>, u64) {
-        let mut state = lock(&self.pending.0);
+        let mut state = lock(&self.pending.state);
         let record = Record {
             ticket: stream.tail(),
             began,
@@ -228,6 +232,7 @@ impl<'a> Use<'a> {
             state.writers.retain(is_unseen);
             state.readers.retain(|_, old| is_unseen(old));
             state.writers.push(record);
+            self.pending.is_sound.store(false, Ordering::Relaxed);
         } else {
             state.readers.insert(key(stream), record);
         }
@@ -236,10 +241,27 @@ impl<'a> Use<'a> {
 }
 
 impl Pending {
+    /// One load, which gives `false` until [`check_if_sound`](Self::check_if_sound) has found otherwise.
+    #[cfg(not(offload_device))]
+    #[inline]
+    pub(crate) fn is_sound(&self) -> bool {
+        self.is_sound.load(Ordering::Relaxed)
+    }
+
+    /// For a device that does its work inside each call. It gives a failure to nobody, so waits still return that.
+    #[cfg(not(offload_device))]
+    pub(crate) fn check_if_sound(&self) {
+        let origins = lock(&self.state).origins.clone();
+        origins.iter().for_each(|it| drop(it.outcome.settle()));
+        let state = lock(&self.state);
+        let is_sound = (state.origins.iter()).all(|it| matches!(it.outcome.peek(), Some(None)));
+        self.is_sound.store(is_sound, Ordering::Relaxed);
+    }
+
     /// For memory whose contents no longer matter.
     pub(crate) fn forget_failures(&self) {
         // They are printed when dropped, which should not happen under the lock.
-        let origins = std::mem::take(&mut lock(&self.0).origins);
+        let origins = std::mem::take(&mut lock(&self.state).origins);
         drop(origins);
     }
 
@@ -280,6 +302,6 @@ fn key(stream: &Stream) -> usize {
     ptr::from_ref(stream).addr()
 }
 
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
+pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }

@@ -333,3 +333,22 @@ fn an_error_with_no_underlying_cause_has_no_source() {
         assert!(error.source().is_none(), "{error}");
     }
 }
+
+#[kernel::offload_kernel]
+fn copy_and_fail(from: View<'_, u32>, out: kernel::Disjoint<u32>) {
+    out.into_iter().for_each(|(i, out)| *out = from[i]);
+    panic!("too late");
+}
+
+#[test]
+fn indexing_the_sound_part_of_a_buffer_neither_hides_a_failure_nor_unlocks_the_rest() -> Result<()>
+{
+    let cpu = Device::cpu()?;
+    let (queue, mut buffer) = (Queue::new(&cpu)?, Buffer::from_slice(&cpu, &[1, 2, 3, 4])?);
+    let (front, back) = buffer.view_mut().split_at_mut(2);
+    queue.launch::<copy_and_fail>(ONE, (back.view(), front))?;
+    assert_eq!(buffer.slice(2..)[1], 4);
+    assert!(matches!(queue.wait(), Err(Error::KernelPanic { .. })));
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| buffer[0])).is_err());
+    Ok(())
+}
