@@ -121,6 +121,8 @@ fn follow(
                 // SAFETY: it is a copy of a value of the kernel's type, which borrows what it points to for the launch.
                 unsafe { reach.follow(&layout.types, start..start + value.len(), element) };
             }
+            // An output holds no references, and has to start as zeros.
+            Data::Host(data) if data.access() == Access::Overwrite => {}
             Data::Host(data) => {
                 shared.push(data.addresses());
                 // SAFETY: it is borrowed, and has the kernel's type.

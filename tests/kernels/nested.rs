@@ -1,12 +1,15 @@
 //! References inside arguments and captures are followed.
 
 use std::convert::Infallible;
+use std::mem::ManuallyDrop;
 use std::ptr;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use offload_rt::kernel::*;
-use offload_rt::{Buffer, Device, Error, Resident, Result, View, offload, try_offload};
+use offload_rt::{
+    Buffer, Device, Error, Resident, Result, Span, View, WithSpans, offload, try_offload,
+};
 
 use crate::anywhere::{assert_same, on_device};
 use crate::twins;
@@ -247,4 +250,36 @@ fn a_nested_view_brings_the_failure_that_wrote_it() -> Result<()> {
         "{error}"
     );
     Ok(())
+}
+
+#[offload_kernel]
+fn tally(bins: &[AtomicU32], chosen: &[&[usize]]) {
+    for &bin in chosen[0] {
+        bins[bin].fetch_add(1, Relaxed);
+    }
+}
+
+#[test]
+fn an_output_starts_as_zeros_beside_them() {
+    twins::install();
+    let mut bins = [7, 8].map(AtomicU32::new);
+    offload! { kernel = tally, args = (offload_rt::Output(&mut bins[..]), &[&[1, 1][..]]) }
+    assert_eq!(bins.map(AtomicU32::into_inner), [0, 2]);
+}
+
+#[offload_kernel]
+fn count_in_both(span: ManuallyDrop<Span<'_, AtomicU32>>, slice: &[AtomicU32]) {
+    slice[0].fetch_add(span.len() as u32, Relaxed);
+}
+
+#[test]
+fn a_span_and_a_slice_may_hold_the_same_atomics() {
+    twins::install();
+    let (mut spanned, counts) = ([0, 0].map(AtomicU32::new), [AtomicU32::new(1)]);
+    let span = Span::from(&mut spanned[..]);
+    // SAFETY: the kernel only asks for its length.
+    let mut argument = unsafe { WithSpans::new(&span) };
+    argument.add(&span);
+    offload! { kernel = count_in_both, args = (argument, &counts) }
+    assert_eq!(counts[0].load(Relaxed), 3);
 }

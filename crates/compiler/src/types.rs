@@ -79,6 +79,8 @@ impl Types {
             .inspect_err(|_| self.known.retain(|_, known| *known < index))?;
         if found == self.all[FLAT] {
             self.all.truncate(index);
+            // A span is flat, though its elements have been read.
+            self.known.retain(|_, known| *known < index);
             self.known.insert((ty, rules), FLAT);
             return Ok(FLAT);
         }
