@@ -148,6 +148,33 @@ fn many_cores_run_the_largest_blocks() {
     assert_eq!(threads.into_inner(), 96 * 1024);
 }
 
+#[offload_rt::kernel::offload_kernel]
+fn in_turn(drawn: &AtomicU32, done: &AtomicU32, turn: offload_rt::kernel::Shared<u32, 1>) {
+    use offload_rt::kernel::*;
+    if thread_idx_x() == 0 {
+        turn.set(0, drawn.fetch_add(1, Ordering::Relaxed));
+    }
+    sync_threads();
+    if thread_idx_x() == 0 {
+        while done.load(Ordering::Acquire) < turn.get(0) {
+            on_cpu(std::thread::yield_now);
+        }
+        done.fetch_add(1, Ordering::Release);
+    }
+}
+
+#[test]
+fn many_cores_run_blocks_that_wait_for_each_other() {
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(24)
+        .build()
+        .unwrap();
+    let [drawn, done] = [0, 0].map(AtomicU32::new);
+    pool.install(|| on_cpu!(in_turn, 48, 1024, (&drawn, &done)))
+        .unwrap();
+    assert_eq!(done.into_inner(), 48);
+}
+
 /// One of those jobs could be waiting for a lock that the launching thread holds.
 #[test]
 fn a_launch_runs_none_of_the_pools_other_jobs() {

@@ -40,13 +40,18 @@ pub(super) struct Threads<'a> {
 impl<'a> Threads<'a> {
     pub(super) fn new(launch: &'a Launch<'a>, blocks: Rc<Blocks>) -> Self {
         overflow::prepare();
+        // Such a block may begin work that other blocks wait for, so it must not have to wait for stacks after that.
+        let mut stacks = Stacks::default();
+        if launch.shared_bytes > 0 && launch.block_size() > 1 {
+            stacks.reserve(launch.block_size());
+        }
         Self {
             launch,
             blocks,
             runners: Vec::new(),
             idle: Vec::new(),
             waiting: Vec::new(),
-            stacks: Stacks::default(),
+            stacks,
         }
     }
 
