@@ -14,6 +14,6 @@ pub struct Metadata {
 pub struct Settings {
     /// Architectures to build for, besides those of this machine.
     pub gpus: Vec<String>,
-    /// The names in `[dependencies]` that kernels may use.
+    /// The names in `[dependencies]` that code which is compiled for a GPU's own target may use.
     pub dependencies: Vec<String>,
 }

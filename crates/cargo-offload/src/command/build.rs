@@ -21,7 +21,7 @@ use crate::wrapper::{DOCTEST_NAME, WRAPPER_NAME};
 
 /// Those that compile, and that take `--config`.
 const BUILT_IN: &[&str] = &[
-    "b", "bench", "build", "c", "check", "fix", "install", "r", "run", "rustc", "t", "test",
+    "bench", "build", "c", "check", "fix", "install", "run", "rustc", "t", "test",
 ];
 
 pub(super) struct Build {
@@ -91,7 +91,7 @@ impl Build {
         for (key, variable, path) in settings {
             match path {
                 Some(path) if BUILT_IN.contains(&subcommand) => {
-                    _ = command.arg(path_setting(key, path))
+                    _ = command.arg(path_setting(key, path)).env_remove(variable)
                 }
                 // Only a variable reaches the cargo that another program runs.
                 Some(path) => _ = command.env(variable, path),

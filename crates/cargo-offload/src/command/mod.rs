@@ -41,6 +41,11 @@ Options:
 
 pub fn run(subcommand: &str, args: &[OsString]) -> Result<ExitCode> {
     let options = Options::parse(args)?;
+    let subcommand = match subcommand {
+        "b" => "build",
+        "r" => "run",
+        other => other,
+    };
     if options.help {
         let (usage, subcommand) = match subcommand {
             "bundle" => (bundle::USAGE, "build"),

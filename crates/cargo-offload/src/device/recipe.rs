@@ -17,7 +17,6 @@ pub struct Recipe {
     pub cfgs: Vec<String>,
     pub debug_assertions: bool,
     pub overflow_checks: bool,
-    #[serde(default)]
     pub has_lines: bool,
     pub is_optimised: bool,
     pub variables: BTreeMap<String, String>,
@@ -31,10 +30,8 @@ pub struct Recipe {
     /// Other crates whose device code it may use.
     pub upstream: BTreeMap<String, Recipe>,
     /// By which it knows offload-rt.
-    #[serde(default)]
     pub runtime_name: Option<String>,
     /// Whether its kernels modules, or those that they use, depend on the target.
-    #[serde(default)]
     pub is_gated: bool,
 }
 

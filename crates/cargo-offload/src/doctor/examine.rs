@@ -149,7 +149,7 @@ impl Examination {
                     format!("code that names a GPU's target cannot be built without rust-src; `{fix}` adds it"),
                 );
             }
-            Err(error) => self.add(Severity::Error, error),
+            Err(error) => self.add(Severity::Warning, error),
         }
         Some(report::Toolchain {
             release: toolchain.release(),

@@ -89,9 +89,10 @@ pub(super) fn compile(
 /// Whether a file of a library has code for a GPU's target.
 fn names_gpu(library: &Path) -> bool {
     let name = library.file_stem().unwrap_or_default().to_string_lossy();
-    let inputs =
-        DepInfo::read(&library.with_file_name(format!("{}.d", name.trim_start_matches("lib"))))
-            .unwrap_or_default();
+    let inputs = DepInfo::read(
+        &library.with_file_name(format!("{}.d", name.strip_prefix("lib").unwrap_or(&name))),
+    )
+    .unwrap_or_default();
     inputs
         .files
         .iter()

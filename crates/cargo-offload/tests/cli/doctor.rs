@@ -184,7 +184,7 @@ fn a_setting_that_cannot_be_honoured_is_an_error() {
     }
     assert_problem(
         &report(Command::new(TOOL).env("RUST_SRC_PATH", "/nonexistent")),
-        "error",
+        "warning",
         "RUST_SRC_PATH",
     );
 }

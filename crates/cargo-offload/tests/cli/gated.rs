@@ -139,3 +139,19 @@ fn undefined_symbols_are_named_for_both_vendors() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs the tools that scripts/test fetches"]
+fn a_listed_dependency_may_be_all_that_names_a_gpu() {
+    let more = "libfast.path = 'libfast'\n[package.metadata.offload]\ndependencies = ['libfast']";
+    let fixture = Fixture::new(
+        "by-dependency",
+        more,
+        &program("const VALUE: u32 = libfast::VALUE;"),
+    );
+    fixture.write("libfast/Cargo.toml", &bare_manifest("libfast", ""));
+    let library = r#"#![no_std] pub const VALUE: u32 = if cfg!(target_arch = "nvptx64") { 7000001 } else { 3 };"#;
+    fixture.write("libfast/src/lib.rs", library);
+    assert_eq!(fixture.succeeds("r --gpu sm_90").stdout, "3\n");
+    assert_mentions(&fixture.images()[0].text, &["7000001"]);
+}
