@@ -1,4 +1,4 @@
-//! The runtime's environment variables. The loader reads those of its search, and the executors those of stacks, the cache and the rank.
+//! The runtime's environment variables. The loader reads those of its search, and the executors those of stacks, races, the cache and the rank.
 //!
 //! An empty value counts as unset, and a set-uid program sees no variable at all.
 

@@ -141,9 +141,7 @@ pub(super) fn fall_back_to_cpu(problem: &str) -> Result<Device> {
 pub(crate) fn by_index(index: usize, request: impl FnOnce() -> String) -> Result<Device> {
     let (devices, survey) = (Device::all()?, Survey::get()?);
     // A GPU that cannot be used leaves its number to the CPU, which is not what was meant.
-    let is_meant = |_: &&Device| {
-        index < survey.gpus.len() || survey.problems.is_empty() || !survey.gpus.is_empty()
-    };
+    let is_meant = |_: &&Device| survey.problems.is_empty() || !survey.gpus.is_empty();
     devices
         .get(index)
         .filter(is_meant)

@@ -58,6 +58,7 @@ impl Program {
     /// - [`Error::WrongArchitecture`](crate::Error::WrongArchitecture) if none of the code is for this GPU.
     /// - [`Error::Jit`](crate::Error::Jit) if the driver cannot compile the PTX.
     /// - [`Error::OutOfMemory`](crate::Error::OutOfMemory) if the GPU has no room for the code and its variables.
+    /// - [`Error::BadVariable`](crate::Error::BadVariable) if `OFFLOAD_RT_CHECK` or `OFFLOAD_RT_STACK` cannot be honoured.
     /// - [`Error::Unsupported`](crate::Error::Unsupported) on the CPU device, which loads no images.
     pub fn load(device: &Device, bytes: &[u8]) -> Result<Self> {
         let images = image::read(bytes)?;

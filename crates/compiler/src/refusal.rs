@@ -78,7 +78,7 @@ impl Refusal {
         found.map(|&(refusal, _)| refusal)
     }
 
-    /// `what` is for the message. A function type gives a function, and any other a variable.
+    /// `what` is for the message.
     pub fn declare(self, module: Module, what: &str, ty: Type) -> Value {
         module.function(&self.symbol(what), ty)
     }

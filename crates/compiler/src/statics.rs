@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use offload_rt_image::layout::{Datum, FLAT, Type, static_symbol};
 
 use crate::job::Static;
-use crate::llvm::{Linkage, Metadata, Module, Value};
+use crate::llvm::{Metadata, Module, Value};
 use crate::refusal::Refusal;
 use crate::sources::Sources;
 use crate::types::{Rules, Types};
@@ -83,7 +83,6 @@ fn refuse(variable: Value, symbol: &str) {
     let declaration = variable
         .module()
         .add_variable(symbol, variable.value_type(), 0);
-    declaration.set_linkage(Linkage::EXTERNAL);
     // The intrinsic that gives a thread-local's address would not take it.
     for user in variable
         .users()

@@ -44,7 +44,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
     reason = "each variant's message shows what its fields are"
 )]
 pub enum Error {
-    /// liboffload could not be found, was refused, or failed to start.
+    /// The liboffload that the user has named cannot be used. One that is merely missing gives `NoDevice`.
     NoLibrary { reason: String },
 
     /// The device that was asked for does not exist or cannot be used.

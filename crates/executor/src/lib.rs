@@ -20,7 +20,7 @@ pub use health::Health;
 pub use properties::{Backend, Properties};
 pub use seam::*;
 
-/// Locks without poison. No user code runs under the runtime's locks, and drops must go on working while a thread unwinds.
+/// Locks without poison. Drops must go on working while a thread unwinds.
 #[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

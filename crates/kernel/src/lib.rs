@@ -86,7 +86,6 @@ pub mod __private {
         Definition, MAGIC, VERSION, describe, identity, register_limit, salt,
     };
     pub use crate::disjoint::Undivided;
-    pub use crate::plain::portable_align;
     pub use crate::shared::{shared_align, shared_at};
     pub use crate::single_pass;
 }

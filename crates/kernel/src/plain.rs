@@ -18,10 +18,6 @@ use crate::atomic::{AtomicF32, AtomicF64};
     note = "plain data is a number, `bool`, `char`, an array, or a `#[repr(C)]` struct with `#[derive(Clone, Copy, Plain)]`"
 )]
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
-    /// The strictest alignment that any target gives the type. Evaluating it checks a struct's layout.
-    #[doc(hidden)]
-    const PORTABLE_ALIGN: usize = align_of::<Self>();
-
     /// Whether the type is a number, `bool` or `char`.
     #[doc(hidden)]
     const SCALAR: bool = false;
@@ -41,10 +37,6 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
 pub unsafe trait Element: Send + Sync + Sized + 'static {
     /// Whether a kernel can change the value through a shared reference, so that it must be copied back.
     const ATOMIC: bool;
-
-    /// As for [`Plain`].
-    #[doc(hidden)]
-    const ELEMENT_ALIGN: usize = align_of::<Self>();
 }
 
 /// Types for which any bytes are a valid value, as shared memory needs: it starts with unspecified contents.
@@ -88,13 +80,10 @@ pub trait HasAtomic: Plain {
 // SAFETY: `Plain` promises all that `Element` does, and rules out interior mutability.
 unsafe impl<T: Plain> Element for T {
     const ATOMIC: bool = false;
-    const ELEMENT_ALIGN: usize = T::PORTABLE_ALIGN;
 }
 
 // SAFETY: an array is its elements and nothing else.
-unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
-    const PORTABLE_ALIGN: usize = T::PORTABLE_ALIGN;
-}
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {}
 
 // SAFETY: an array is its elements and nothing else.
 unsafe impl<T: AnyBits, const N: usize> AnyBits for [T; N] {}
@@ -103,7 +92,6 @@ macro_rules! plain {
     ($($type:ty),*) => {$(
         // SAFETY: a scalar whose zero is valid. GPUs have 64-bit pointers, like the hosts that drive them.
         unsafe impl Plain for $type {
-            const PORTABLE_ALIGN: usize = size_of::<Self>();
             const SCALAR: bool = true;
         }
     )*};
@@ -160,23 +148,3 @@ atomic_numbers! {
 
 // SAFETY: it has no bytes.
 unsafe impl Plain for () {}
-
-/// The portable alignment of a struct, from its size and each field's offset and portable alignment.
-///
-/// Fails to compile where a target lays the struct out differently: AMD aligns 128-bit integers to 8 bytes.
-pub const fn portable_align<T>(mut fields: &[(usize, usize)]) -> usize {
-    let mut strictest = align_of::<T>();
-    let mut is_portable = true;
-    while let [(offset, align), rest @ ..] = fields {
-        is_portable &= offset.is_multiple_of(*align);
-        if *align > strictest {
-            strictest = *align;
-        }
-        fields = rest;
-    }
-    assert!(
-        is_portable && size_of::<T>().is_multiple_of(strictest),
-        "this struct is laid out differently here than on the host: put its 128-bit fields first and add `#[repr(align(16))]`"
-    );
-    strictest
-}

@@ -17,7 +17,6 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
     check_layout(&item)?;
 
     let types: Vec<_> = data.fields.iter().map(|field| &field.ty).collect();
-    let members = data.fields.members();
     let (mut plain, mut any_bits) = (item.generics.clone(), item.generics.clone());
     for syn::TypeParam { ident, .. } in item.generics.type_params() {
         plain
@@ -37,9 +36,8 @@ pub fn expand(item: TokenStream) -> Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #generics #runtime::kernel::Plain for #name #arguments #plain {
-            const PORTABLE_ALIGN: usize = #runtime::__private::portable_align::<Self>(&[#(
-                (::core::mem::offset_of!(Self, #members), <#types as #runtime::kernel::Plain>::PORTABLE_ALIGN)
-            ),*]);
+            // It names every field, each of which must therefore be plain data too.
+            const SCALAR: bool = false #(&& <#types as #runtime::kernel::Plain>::SCALAR)*;
         }
 
         #[automatically_derived]

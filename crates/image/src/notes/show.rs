@@ -6,7 +6,7 @@ use std::fmt::{self, Debug, Display, Formatter};
 use super::{Align, Message, Number, Shape, ShapeIndex, Spec, Style};
 
 /// A damaged note could name one shape again and again.
-const MOST_SHAPES_SHOWN: usize = 1200;
+const MOST_SHAPES_SHOWN: usize = 4096;
 const MOST_DEPTH: usize = 64;
 
 impl Message {

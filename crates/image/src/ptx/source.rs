@@ -17,11 +17,10 @@ pub struct Source<'a> {
     pub(super) declarations: Vec<Declaration<'a>>,
     /// A function may have a prototype as well as a body.
     by_name: HashMap<Token<'a>, Vec<usize>>,
-    bodies: Bodies,
 }
 
 /// Whether the instructions of functions are read at once.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Bodies {
     Read,
     Skipped,
@@ -85,7 +84,6 @@ impl<'a> Source<'a> {
             version,
             declarations: Vec::new(),
             by_name: HashMap::new(),
-            bodies,
         };
         while !lexer.peek().is_empty() {
             let start = lexer.offset();
@@ -133,9 +131,7 @@ impl<'a> Source<'a> {
             for &index in self.named(name) {
                 if needed.insert(index) {
                     let known = &self.declarations[index];
-                    let read =
-                        || Declaration::parse(&mut Lexer::new(known.text), Bodies::Read).ok();
-                    let whole = (self.bodies == Bodies::Skipped).then(read).flatten();
+                    let whole = Declaration::parse(&mut Lexer::new(known.text), Bodies::Read).ok();
                     let declaration = whole.as_ref().unwrap_or(known);
                     pending.extend(declaration.calls.iter().chain(&declaration.mentions));
                 }

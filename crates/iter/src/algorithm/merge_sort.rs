@@ -74,11 +74,7 @@ pub(super) unsafe fn enqueue<T: Copy + Send + Sync, O: Order<T>>(
         is_stable,
     };
     queue.with_zeroed::<AtomicU64, _>(1, |finished| {
-        queue.launch::<merge_sort<T, O>>(
-            shape,
-            (lend(data), lend(spare), order, pass(0), finished.view()),
-        )?;
-        (1..=merges).try_for_each(|number| {
+        (0..=merges).try_for_each(|number| {
             queue.launch::<merge_sort<T, O>>(
                 shape,
                 (

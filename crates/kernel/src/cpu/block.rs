@@ -20,7 +20,7 @@ pub struct Slot {
     pub address: *mut u8,
     /// The elements of a slice or `Disjoint`, or the byte offset of a `Shared`.
     pub len: usize,
-    /// The elements in a row of a two-dimensional `Disjoint`, or the plane of a three-dimensional one.
+    /// The elements in a row of a two-dimensional `Disjoint`, the plane of a three-dimensional one, or the `N` of a `Soa<N>`.
     pub width: usize,
 }
 

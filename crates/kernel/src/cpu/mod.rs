@@ -1,7 +1,7 @@
 //! Kernels on the host: what the macros' entry points and the runtime's CPU device share.
 //!
 //! The device calls a kernel's [`Entry`] for a block. The entry is one loop over the block's threads with the kernel's
-//! body inlined. A thread that has to wait for others calls back into the device, which suspends it and calls the
+//! body inlined. A thread that has to wait for others suspends its coroutine, and the device calls the
 //! entry again, on another stack, for the threads after it.
 //!
 //! Each thread of a GPU calls the same entry, in which there is then no loop.
