@@ -55,7 +55,10 @@ pub(super) fn fetch(
         }
     };
 
-    status.progress("Downloading", package(major));
+    status.progress(
+        "Downloading",
+        package(major) + " (apt will speak of installing, but only downloads)",
+    );
     ensure!(
         watch(&mut apt.download(major))?,
         "apt could not download {}, for the reason above; run this again to go on from there",
