@@ -2,7 +2,10 @@
 
 use std::fs;
 
-use crate::fixture::{Fixture, assert_mentions, checkout, fails, succeeds};
+use offload_rt::image::find_embedded;
+use offload_rt_image::notes::KernelNote;
+
+use crate::fixture::{Fixture, assert_mentions, bare_manifest, checkout, fails, succeeds};
 use crate::tools;
 
 /// The blocks of code or of output with this tag.
@@ -125,4 +128,39 @@ fn inspect_shows_rust_names_resources_and_code() {
         &fails(&mut inspect("inspect --kernel absent")),
         &["no kernel has \"absent\""],
     );
+}
+
+/// Unoptimised code takes a generic function from a crate that has it already, and that crate may describe no types.
+#[test]
+fn a_panic_shows_values_that_other_crates_have_formatted_too() {
+    let main = r#"use offload_rt::kernel::*;
+        #[derive(Clone, Copy)]
+        struct Name<'a>(&'a str);
+        #[offload_kernel]
+        fn complain(case: u32, name: Name<'_>, small: i16, size: [u32; 3], index: usize) {
+            match case {
+                0 => panic!("told {:?} {} {:?}", name.0, name.0, &name.0),
+                1 => assert_eq!(small, 3, "told"),
+                2 => panic!("told {size:?} {:?} {:?}", index.checked_sub(1), 0..index),
+                _ => panic!("told {:?}", u8::try_from(index)),
+            }
+        }
+        fn main() { bare::tell("", 0) }"#;
+    let fixture = Fixture::new("shared-generics", "bare.path = 'bare'", main);
+    fixture.write("bare/Cargo.toml", &bare_manifest("bare", ""));
+    fixture.write(
+        "bare/src/lib.rs",
+        r#"pub fn tell(name: &str, small: i16) { assert_eq!(small, 3, "{name:?} {name} {:?}", &name) }"#,
+    );
+    fixture.succeeds("build --gpu sm_90");
+    let program = fs::read(fixture.executable()).unwrap();
+    let image = &find_embedded(&program).unwrap()[0];
+    let note = KernelNote::of(image, &image.kernels()[0].name).unwrap();
+    let texts: Vec<_> = (0..100)
+        .filter_map(|number| note.message(number))
+        .map(|message| message.show(&[0; 1024])[3].clone())
+        .filter(|text| text.contains("told"))
+        .collect();
+    assert_eq!(texts.len(), 4, "{texts:?}");
+    assert!(!texts.concat().contains("{}"), "{texts:#?}");
 }

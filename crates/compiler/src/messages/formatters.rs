@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use offload_rt_image::notes::{Number, Style};
 
 use crate::graph::named_in;
-use crate::llvm::{Context, Kind, Metadata, Module, Tag, Value};
+use crate::llvm::{Context, Kind, Metadata, Module, Opcode, Tag, Value};
 use crate::{names, types};
 
 /// A type may lead back to itself, or have a great many fields.
@@ -53,25 +53,49 @@ impl Layout {
 }
 
 pub(crate) fn find(module: Module) -> Formatters {
-    let describe = |function: Value| {
-        let symbol = function.name();
-        let path = symbol.contains("3fmt").then(|| names::path(&symbol))?;
-        let (ty, style) = parse(&path)?;
-        let described = || {
-            let mut reader = Reader {
-                context: module.context(),
-                parts: 0,
-            };
-            Some(reader.read(shown_type(function)?, 0))
-        };
-        let layout = described().filter(|it| !matches!(it.form, Form::Unknown));
-        Some((symbol, (style, layout.or_else(|| by_name(ty))?)))
-    };
+    let formatter = |function: Value| Some((function.name(), describe(function, 0)?));
     module
         .functions()
         .into_iter()
-        .filter_map(describe)
+        .filter_map(formatter)
         .collect()
+}
+
+fn describe(function: Value, depth: usize) -> Option<(Style, Layout)> {
+    let symbol = function.name();
+    let path = symbol.contains("3fmt").then(|| names::path(&symbol))?;
+    let (ty, style) = parse(&path)?;
+    let mut reader = Reader {
+        context: function.ty().context(),
+        parts: 0,
+    };
+    let described = shown_type(function).map(|it| reader.read(it, 0));
+    let layout = described
+        .filter(|it| !matches!(it.form, Form::Unknown))
+        .or_else(|| by_name(ty))
+        .or_else(|| {
+            (ty.starts_with('&') && depth < MOST_DEPTH).then(|| by_callee(function, depth))?
+        });
+    Some((style, layout?))
+}
+
+/// A crate without debug information may have made the function for a reference, whose symbol then says only `&T`.
+/// But it passes the reference on to the function for `T`.
+fn by_callee(function: Value, depth: usize) -> Option<Layout> {
+    let instructions = function.instructions().into_iter();
+    let [call] = instructions.filter(|it| it.is_call()).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let passed = call.arguments().first()?.as_instruction()?;
+    if passed.opcode() != Opcode::LOAD || passed.operand(0) != function.params()[0] {
+        return None;
+    }
+    let callee = call.callee().as_function()?;
+    if parse(&names::path(&callee.name()))?.0 == "str" {
+        return by_name("&str");
+    }
+    let (_, target) = describe(callee, depth + 1)?;
+    Some(Layout::of_words(1, Form::Reference(target.into())))
 }
 
 /// The type and the trait in the path of a formatting function.
