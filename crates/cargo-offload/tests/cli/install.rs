@@ -72,7 +72,9 @@ fn first_project_works(home: &Path, source: &str) {
         run.args(["offload", "run", "--offline", "--gpu", "sm_90,gfx942"])
             .env_remove("RUST_SRC_PATH"),
     );
-    let images = images_in(&target().join("debug/first"));
+    let mut images = images_in(&target().join("debug/first"));
+    // The iterators have images of their own.
+    images.retain(|image| image.kernels.iter().any(|name| name.contains("saxpy")));
     assert_eq!(
         images
             .iter()

@@ -11,7 +11,7 @@ mod scenarios;
     reason = "the rest of the runtime uses the rest"
 )]
 #[allow(noop_method_call, reason = "the real error is not a reference")]
-#[path = "../../src/queue"]
+#[path = "../../../src/queue"]
 mod queue {
     mod footprint;
     mod ledger;

@@ -6,5 +6,5 @@
 #[test]
 #[rustversion::attr(not(stable(1.95)), ignore = "the messages are worded by Rust 1.95")]
 fn misuse_does_not_compile() {
-    trybuild::TestCases::new().compile_fail("tests/compile_errors/*.rs");
+    trybuild::TestCases::new().compile_fail("compile_errors/*.rs");
 }

@@ -126,10 +126,17 @@ impl Crate {
     }
 }
 
+/// `source` is a folder of the checkout.
+fn read(source: &str) -> Crate {
+    let mut all = Crate::default();
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    all.read(&checkout.join(source), &[]);
+    all
+}
+
 /// The files that each file uses.
 fn graph(source: &str) -> BTreeMap<Module, BTreeSet<Module>> {
-    let mut all = Crate::default();
-    all.read(&Path::new(env!("CARGO_MANIFEST_DIR")).join(source), &[]);
+    let all = read(source);
     let edges = |(module, file): (&Module, &File)| {
         let used = file
             .paths
@@ -203,8 +210,7 @@ fn a_folder_uses_only_those_below_it() {
 
 #[test]
 fn the_runtime_stays_thin() {
-    let mut runtime = Crate::default();
-    runtime.read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), &[]);
+    let runtime = read("src");
     let files = runtime.0.values();
     let lines: usize = files.clone().map(|file| file.lines).sum();
     let with_unsafe = files.clone().filter(|file| file.allows_unsafe).count();
