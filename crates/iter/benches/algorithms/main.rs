@@ -21,7 +21,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             for len in [100_000, 10_000_000, 100_000_000] {
                 primitives::beside_cub(device, &peers, len)?;
             }
-            stream::beside_cuda(device, &peers)?;
+            // The usual size, and a larger one that tells a fixed cost from a slower pass over memory.
+            for len in [1 << 25, 1 << 27] {
+                stream::beside_cuda(device, &peers, len)?;
+            }
             solver::beside_cuda(device, &peers, 128)?;
         }
     }

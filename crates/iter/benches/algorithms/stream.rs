@@ -6,17 +6,17 @@ use offload_rt_iter::prelude::*;
 
 use crate::table::{compare, time};
 
-const LEN: usize = 1 << 25;
 const REPEATS: u32 = 10;
 
 /// Those of peers.cu, where the last array is the dot product's.
 type Peer = unsafe extern "C" fn(&[*mut f64; 4], f64, i32);
 
-pub fn beside_cuda(device: Device, peers: &Library) -> Result<()> {
+/// `len` is a power of two.
+pub fn beside_cuda(device: Device, peers: &Library, len: usize) -> Result<()> {
     let (queue, scalar) = (Queue::new(&device)?, 0.5);
     // With so few digits every result is exact, in any order and fused or not.
     let ramp = |period: usize| -> Buffer<f64> {
-        (0..LEN)
+        (0..len)
             .into_gpu_iter()
             .map(|it| (it % period) as f64)
             .collect()
@@ -36,7 +36,7 @@ pub fn beside_cuda(device: Device, peers: &Library) -> Result<()> {
         let peer = unsafe { *peers.get::<Peer>(&format!("peer_{name}")).unwrap() };
         let call = |addresses| {
             // SAFETY: the arrays have that length, and each side waits for its work.
-            unsafe { peer(addresses, scalar, LEN as i32) };
+            unsafe { peer(addresses, scalar, len as i32) };
             Ok(())
         };
         let wait = || {
@@ -50,7 +50,7 @@ pub fn beside_cuda(device: Device, peers: &Library) -> Result<()> {
         }
         // Both on the same arrays, so that it does not matter where those lie. Repeating a kernel changes nothing.
         compare(
-            &format!("BabelStream's {name}, 2^25 f64"),
+            &format!("BabelStream's {name}, 2^{} f64", len.ilog2()),
             || time(REPEATS, || work(&mut ours), || queue.wait()),
             || time(REPEATS, || call(&our_addresses), wait),
         )
