@@ -8,9 +8,6 @@ use offload_rt_compiler::{Compiler, Job, Output};
 
 use crate::session::{Gpus, Session};
 
-/// The argument with which this program does one job.
-pub const SERVE: &str = "--offload-compiler";
-
 /// Returns its images joined, too.
 pub fn compile(
     session: &Session,
@@ -21,7 +18,6 @@ pub fn compile(
     let compiler = Compiler {
         llvm: &gpus.llvm,
         program: &env::current_exe()?,
-        argument: SERVE,
         progress: &|architecture| {
             (session.status).progress(
                 "Compiling",

@@ -43,5 +43,5 @@ mod unroll;
 
 pub use archive::{exports, may_have_kernels};
 pub use job::{Job, Kernel, Output, Place, Problem, Problems, Static};
-pub use process::{Compiler, serve};
+pub use process::{Compiler, SERVE, serve};
 pub use toolchain::Llvm;

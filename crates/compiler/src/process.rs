@@ -13,14 +13,15 @@ use crate::job::{Event, Job, Kernel, Listing, Output, Problem, Problems, Request
 use crate::pipeline::{self, STACK_BYTES};
 use crate::toolchain::Llvm;
 
+/// The argument that asks a program to call [`serve`].
+pub const SERVE: &str = "--offload-compiler";
+
 /// Runs jobs.
 pub struct Compiler<'a> {
     /// The one that made the bitcode.
     pub llvm: &'a Llvm,
-    /// A program that calls [`serve`] when it is given `argument`.
+    /// A program that calls [`serve`] when it is given [`SERVE`].
     pub program: &'a Path,
-    /// See above.
-    pub argument: &'a str,
     /// Is told of each architecture whose image has to be made anew.
     pub progress: &'a (dyn Fn(&str) + Sync),
 }
@@ -73,7 +74,7 @@ impl Compiler<'_> {
         input.rewind()?;
         let mut command = self.llvm.command(self.program)?;
         command
-            .arg(self.argument)
+            .arg(SERVE)
             .stdin(input)
             .stdout(Stdio::piped())
             .stderr(errors.try_clone()?);

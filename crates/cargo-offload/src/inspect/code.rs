@@ -10,7 +10,6 @@ use offload_rt_image::ptx::{self, Frames, Parts};
 use offload_rt_image::{Format, Image, KernelEntry, Resources};
 use offload_rt_kernel::symbol::SIZES_SUFFIX;
 
-use crate::backend;
 use crate::process::capture;
 use crate::toolchain::Toolchain;
 
@@ -70,7 +69,6 @@ pub fn assembly(image: &Image<'_>, kernels: &[&KernelEntry]) -> Result<String> {
             let compiler = Compiler {
                 llvm: &Llvm::of(&toolchain.sysroot, &toolchain.meta().host)?,
                 program: &env::current_exe()?,
-                argument: backend::SERVE,
                 progress: &|_| (),
             };
             let others = image.kernels().iter().filter(|it| !kernels.contains(it));
