@@ -19,8 +19,14 @@ pub trait Cursor: Copy {
     /// The same for a single pass, and whether it `is_within`. The result need not be able to advance.
     fn start_single(position: &Position, len: usize, width: usize) -> (Self, bool);
     fn index(&self) -> Self::Index;
+    /// The offset of its element's row in the slice, and that of the element in the row.
+    fn offset_terms(&self) -> [u64; 2];
     /// Of its element in the slice.
-    fn offset(&self) -> u64;
+    #[inline(always)]
+    fn offset(&self) -> u64 {
+        let [row_start, column] = self.offset_terms();
+        row_start.wrapping_add(column)
+    }
     /// # Safety
     ///
     /// The cursor `is_within` its slice, `place` is at its offset there, and its element is the caller's for `'a`.
@@ -81,8 +87,8 @@ impl Cursor for D1 {
     }
 
     #[inline(always)]
-    fn offset(&self) -> u64 {
-        self.index
+    fn offset_terms(&self) -> [u64; 2] {
+        [0, self.index]
     }
 
     #[inline(always)]
@@ -153,8 +159,8 @@ impl Cursor for PerBlock {
     }
 
     #[inline(always)]
-    fn offset(&self) -> u64 {
-        self.0.offset()
+    fn offset_terms(&self) -> [u64; 2] {
+        self.0.offset_terms()
     }
 
     #[inline(always)]
@@ -228,8 +234,8 @@ impl<const N: usize> Cursor for Soa<N> {
     }
 
     #[inline(always)]
-    fn offset(&self) -> u64 {
-        self.inner.offset()
+    fn offset_terms(&self) -> [u64; 2] {
+        self.inner.offset_terms()
     }
 
     #[inline(always)]
@@ -320,8 +326,8 @@ impl Cursor for D2 {
     }
 
     #[inline(always)]
-    fn offset(&self) -> u64 {
-        step(self.row, self.width, self.column)
+    fn offset_terms(&self) -> [u64; 2] {
+        [self.row.wrapping_mul(self.width), self.column]
     }
 
     #[inline(always)]
@@ -427,9 +433,9 @@ impl Cursor for D3 {
     }
 
     #[inline(always)]
-    fn offset(&self) -> u64 {
+    fn offset_terms(&self) -> [u64; 2] {
         let ([x, y, z], [width, height]) = (self.place, self.plane);
-        step(step(z, height, y), width, x)
+        [step(z, height, y).wrapping_mul(width), x]
     }
 
     #[inline(always)]

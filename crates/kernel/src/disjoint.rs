@@ -160,12 +160,17 @@ impl<'a, T, D: Cursor> Iterator for DisjointIter<'a, T, D> {
         if !is_left {
             return None;
         }
-        let offset = match cfg!(offload_device) && rest.single {
-            true => here.offset() as u32 as usize,
-            false => here.offset() as usize,
-        };
+        let [row_start, column] = here.offset_terms();
         // SAFETY: the cursor is within the slice, visits an element once, and meets no other thread's cursor.
-        Some((here.index(), unsafe { here.element(rest.data.add(offset)) }))
+        let element = unsafe {
+            here.element(match (cfg!(offload_device), rest.single) {
+                (true, true) => rest.data.add(here.offset() as u32 as usize),
+                (true, false) => rest.data.add(here.offset() as usize),
+                // In one step LLVM forgets that it is not null, and the test for that keeps the threads from being vectorised.
+                (false, _) => rest.data.add(row_start as usize).add(column as usize),
+            })
+        };
+        Some((here.index(), element))
     }
 }
 
