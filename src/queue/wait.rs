@@ -15,8 +15,10 @@ use crate::sync::thread;
 const SPIN: Duration = Duration::from_micros(20);
 /// A longer wait sleeps. Being woken takes about 0.2 ms, which must be little beside it.
 const POLL: Duration = Duration::from_millis(8);
-/// How often a sleeper looks for a fault, after which no driver would wake it.
-const FAULT_CHECK: Duration = Duration::from_millis(10);
+/// The longest sleep between polls when nothing is going to wake the thread.
+const NAP: Duration = Duration::from_millis(10);
+/// The longest that a sleeper goes without looking for a fault, after which no driver would wake it.
+const FAULT_CHECK: Duration = Duration::from_millis(100);
 
 impl Ticket {
     /// Waits for the work. How its kernels ended is for their outcomes to say.
@@ -42,8 +44,8 @@ impl Ticket {
         let alarm = is_last.then(|| tail.alarm()).flatten();
         while !self.poll()? {
             match alarm.as_ref().map(|alarm| alarm.load(Ordering::Acquire)) {
-                None => thread::sleep((start.elapsed() / 32).min(FAULT_CHECK)),
-                Some(false) => thread::park_timeout(FAULT_CHECK),
+                None => thread::sleep((start.elapsed() / 32).min(NAP)),
+                Some(false) => thread::park_timeout(start.elapsed().min(FAULT_CHECK)),
                 // A plugin may free what the work held only when a poll finds the queue idle.
                 Some(true) if stream.tail().number == tail.number => thread::yield_now(),
                 Some(true) => stream.advance(tail.number),
