@@ -279,7 +279,7 @@ impl<'a> BytesMut<'a> {
         }
     }
 
-    /// As [`copy_from`](Self::copy_from), without keeping them in this core's cache, from which a GPU would read them slowly.
+    /// As [`copy_from`](Self::copy_from), without keeping them in this core's cache.
     pub(super) fn copy_past_cache(&mut self, from: Bytes<'_>) {
         let done = self.stream_lines(from);
         self.reborrow()
@@ -302,6 +302,8 @@ impl<'a> BytesMut<'a> {
         unsafe {
             for offset in (0..lines).step_by(LINE) {
                 asm!(
+                    // The hardware's prefetcher stops at the end of a page. This one cannot fault.
+                    "prefetcht1 [{from} + 4096]",
                     "movups {a}, [{from}]", "movups {b}, [{from} + 16]", "movups {c}, [{from} + 32]", "movups {d}, [{from} + 48]",
                     "movntps [{to}], {a}", "movntps [{to} + 16], {b}", "movntps [{to} + 32], {c}", "movntps [{to} + 48], {d}",
                     from = in(reg) from.as_ptr().add(offset), to = in(reg) to.add(offset),

@@ -12,7 +12,7 @@ use std::sync::Mutex;
 use super::bytes::{Bytes, Transfer};
 use super::commands;
 use super::pool::Allocation;
-use super::workers::Job;
+use super::workers::{self, Job};
 use crate::device::{Device, MemoryKind};
 use crate::error::{Error, Result};
 use crate::queue::{Stream, Ticket};
@@ -23,6 +23,8 @@ use crate::trace::Direction;
 const CHUNK: usize = 128 << 10;
 /// The chunks that the GPU copies at a time: enough to hide the cost of the driver's call.
 const BATCH: usize = 8;
+/// The same in a long copy without workers, where nothing is copied during that call.
+const LONG_BATCH: usize = 32;
 /// The chunks in a ring, of 16 MiB.
 const SLOTS: usize = 128;
 /// Rings in the process, on all devices together. Further threads copy one piece at a time.
@@ -97,7 +99,10 @@ impl Ring {
                 offset,
             }));
         }
-        let (job, passed, batches) = (Job::new(direction, chunks.len()), 0, VecDeque::new());
+        let is_long_alone = chunks.len() > SLOTS && workers::are_none();
+        // A GPU reads a core's cache slowly, and a lone core would spend its time on fetching what it overwrites.
+        let is_past_cache = direction == Direction::Upload || is_long_alone;
+        let job = Job::new(is_past_cache, chunks.len());
         let copies = commands::host_copies(stream.device, direction);
         // SAFETY: the job ends with the pipeline, within this call.
         let ring = unsafe { ring.bytes().extend() };
@@ -107,8 +112,9 @@ impl Ring {
             ring,
             chunks,
             job,
-            batches,
-            passed,
+            batch: if is_long_alone { LONG_BATCH } else { BATCH },
+            batches: VecDeque::new(),
+            passed: 0,
             copies,
         };
         match direction {
@@ -144,6 +150,8 @@ struct Pipeline {
     ring: Bytes<'static>,
     chunks: Vec<Chunk>,
     job: Job,
+    /// The chunks in a batch.
+    batch: usize,
     /// Those that the GPU is working on, each with the chunk after its last.
     batches: VecDeque<(Ticket, usize)>,
     /// The chunks that the GPU has finished with.
@@ -160,7 +168,7 @@ impl Pipeline {
         while sent < count {
             self.release(self.passed + SLOTS);
             let filled = self.job.finished();
-            if filled >= count.min(sent + BATCH) {
+            if filled >= count.min(sent + self.batch) {
                 // Nothing waits for the slots of the last lap.
                 self.send(sent..filled, sent + SLOTS < count)?;
                 sent = filled;
@@ -175,7 +183,7 @@ impl Pipeline {
         let (count, mut sent) = (self.chunks.len(), 0);
         loop {
             let emptied = self.job.finished();
-            let batch_end = count.min(sent + BATCH);
+            let batch_end = count.min(sent + self.batch);
             if emptied == count {
                 return Ok(());
             } else if sent < count && batch_end <= emptied + SLOTS {

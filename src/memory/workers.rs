@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use super::bytes::Transfer;
 use crate::sync::lock;
-use crate::trace::Direction;
 
 /// More threads than this gain nothing on the link.
 const MAX_WORKERS: usize = 14;
@@ -39,9 +38,14 @@ fn spawn_workers() -> Vec<Thread> {
         .collect()
 }
 
+/// Whether the process has too few CPUs for any, so that the calling thread makes all copies.
+pub(super) fn are_none() -> bool {
+    WORKERS.is_empty()
+}
+
 /// What a [`Job`] shares with the workers.
 struct Progress {
-    direction: Direction,
+    is_past_cache: bool,
     /// Each is there from its release until a worker takes it.
     copies: Vec<Mutex<Option<Transfer<'static>>>>,
     released: AtomicUsize,
@@ -61,9 +65,9 @@ impl Progress {
         };
         let copy = lock(&self.copies[index]).take();
         let Transfer { from, mut to } = copy.expect("it has been released");
-        match self.direction {
-            Direction::Upload => to.copy_past_cache(from),
-            Direction::Download => to.copy_from(from),
+        match self.is_past_cache {
+            true => to.copy_past_cache(from),
+            false => to.copy_from(from),
         }
         self.done[index].store(true, Ordering::Release);
         true
@@ -99,9 +103,9 @@ pub(super) struct Job {
 }
 
 impl Job {
-    pub(super) fn new(direction: Direction, count: usize) -> Self {
+    pub(super) fn new(is_past_cache: bool, count: usize) -> Self {
         let progress = Arc::new(Progress {
-            direction,
+            is_past_cache,
             copies: (0..count).map(|_| Mutex::new(None)).collect(),
             released: AtomicUsize::new(0),
             taken: AtomicUsize::new(0),
@@ -131,7 +135,7 @@ impl Job {
 
     /// Passes the time: by making a copy if there are no workers, or else by letting them.
     pub(super) fn help(&self) {
-        if !(WORKERS.is_empty() && self.progress.step()) {
+        if !(are_none() && self.progress.step()) {
             thread::yield_now();
         }
     }
