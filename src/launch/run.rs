@@ -215,18 +215,15 @@ impl<'a> Launch<'a> {
             Data::Placed(address, _) => std::ptr::with_exposed_provenance_mut(*address),
             Data::Value(_) => unreachable!("a value is passed itself"),
         };
-        let mut uses: SmallVec<[_; USUAL_ARGUMENTS]> =
-            self.buffers().map(DeviceData::as_use).collect();
+        // `collect` and `extend` would take twice as long.
+        let mut uses = SmallVec::<[_; USUAL_ARGUMENTS]>::new();
+        self.buffers().for_each(|buffer| uses.push(buffer.as_use()));
         let patched = spans::patch(self.operands, locate);
         let mut arguments = SmallVec::<[_; USUAL_ARGUMENTS]>::new();
         let fields = match self.signature {
             Signature::Declared(def) => {
-                arguments.extend(def.bind(
-                    self.operands,
-                    &patched,
-                    self.shape.shared_bytes(),
-                    locate,
-                ));
+                def.bind(self.operands, &patched, self.shape.shared_bytes(), locate)
+                    .for_each(|argument| arguments.push(argument));
                 None
             }
             Signature::Fields(fields, program) => {
@@ -254,8 +251,10 @@ impl<'a> Launch<'a> {
         // SAFETY: the kernel is sound for these operands, and the stream follows the work on them. Their owners, the
         // mapping and the program wait for it, and its outcome asks for the verdict only then.
         queue::enqueue(queue, &uses, writes_host_data, || unsafe {
-            self.buffers()
-                .try_for_each(|buffer| buffer.zero_if_overwritten(stream))?;
+            if uses.iter().any(|it| it.access == Access::Overwrite) {
+                self.buffers()
+                    .try_for_each(|buffer| buffer.zero_if_overwritten(stream))?;
+            }
             trace::count_launch();
             // The launch's report may have to be allocated.
             retry_after_trim(self.device, || {

@@ -53,13 +53,13 @@ impl Ledger {
     pub(super) fn add(&self, ticket: Ticket, item: Item) {
         let mut books = lock(&self.0);
         // Another thread's later work may have come first.
-        let earlier = books
-            .open
-            .iter()
-            .rposition(|(open, _)| open.number <= ticket.number);
-        books
-            .open
-            .insert(earlier.map_or(0, |last| last + 1), (ticket, item));
+        let is_earlier = |(open, _): &(Ticket, Item)| open.number <= ticket.number;
+        if books.open.back().is_none_or(is_earlier) {
+            books.open.push_back((ticket, item));
+        } else {
+            let place = books.open.partition_point(is_earlier);
+            books.open.insert(place, (ticket, item));
+        }
         books.settle();
     }
 

@@ -103,10 +103,9 @@ pub(crate) fn enqueue(
         // Atomics that are all that it writes stay spoiled, but nothing else is harmed by them.
         let is_apart = outputs == 1 && matches!(it.access, Access::Atomic(_));
         let origins = if is_apart { &mut carried } else { &mut inputs };
-        let conflicts = it.inspect(Some(stream), origins);
-        conflicts
-            .into_iter()
-            .try_for_each(|ticket| stream.follow(ticket))?;
+        for ticket in it.inspect(Some(stream), origins) {
+            stream.follow(ticket)?;
+        }
     }
 
     let verdict = submit().inspect_err(|_| {
@@ -201,16 +200,19 @@ impl<'a> Use<'a> {
         // A stream that has read since a write is behind that write already.
         let last_read = stream.and_then(|stream| state.readers.get(&key(stream)));
         let seen = last_read.map_or(0, |read| read.began);
+        let mut conflicts = Vec::new();
+        let mut consider = |&Record { ticket, .. }| {
+            if stream.is_none_or(|stream| !ticket.is_in(stream)) && !ticket.is_done() {
+                ticket.note_wait();
+                conflicts.push(ticket);
+            }
+        };
         let writers = state.writers.iter().filter(|write| write.recorded >= seen);
-        let readers = self.access.writes().then(|| state.readers.values());
-        let tickets = writers
-            .chain(readers.into_iter().flatten())
-            .map(|it| it.ticket);
-        let is_elsewhere = |ticket: &Ticket| stream.is_none_or(|stream| !ticket.is_in(stream));
-        tickets
-            .filter(|it| is_elsewhere(it) && !it.is_done())
-            .inspect(|it| it.note_wait())
-            .collect()
+        writers.for_each(&mut consider);
+        if self.access.writes() {
+            state.readers.values().for_each(consider);
+        }
+        conflicts
     }
 
     /// Notes that what `stream` holds so far makes this use. Gives the time of that.
