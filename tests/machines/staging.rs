@@ -1,4 +1,4 @@
-//! Large copies through the staging ring, which needs more CPUs than a test machine may have.
+//! Large copies through the staging ring. Its workers need more CPUs than a test machine may have.
 
 use std::env;
 
@@ -11,6 +11,8 @@ use crate::{devices, llvm, tools};
 
 /// Set it to make a child believe that it has four CPUs.
 pub const FOUR_CPUS: &str = "OFFLOAD_TEST_FOUR_CPUS";
+/// The same for one CPU.
+const ONE_CPU: &str = "OFFLOAD_TEST_ONE_CPU";
 
 /// Takes the place of the C library's function in this program.
 #[unsafe(no_mangle)]
@@ -22,9 +24,11 @@ unsafe extern "C" fn sched_getaffinity(
     // SAFETY: the caller gives a set of this many bytes.
     unsafe {
         set.write_bytes(0, bytes);
-        if env::var_os(FOUR_CPUS).is_some() {
-            set.write(0b1111);
-            return 0;
+        for (variable, cpus) in [(FOUR_CPUS, 0b1111), (ONE_CPU, 1)] {
+            if env::var_os(variable).is_some() {
+                set.write(cpus);
+                return 0;
+            }
         }
         libc::syscall(libc::SYS_sched_getaffinity, process, bytes, set).min(0) as libc::c_int
     }
@@ -60,4 +64,24 @@ fn several_laps_of_the_ring_arrive_whole_in_bounded_pinned_memory() {
             .env(FOUR_CPUS, "1")
             .run();
     }
+}
+
+#[test]
+#[ignore = "needs liboffload, and `cargo offload test`"]
+fn without_workers_long_arrays_arrive_whole_at_any_alignment() {
+    let child = child(|| {
+        assert_eq!(Device::cpu().unwrap().properties().compute_units, 1);
+        devices();
+        let (x, y) = (pattern(9_000_001, 1), pattern(9_000_001, 2));
+        for start in [0, 1, 4] {
+            let mut sums = y.clone();
+            add(&x[start..], &mut sums[start..]).unwrap();
+            assert_sums(&sums[start..], &x[start..], &y[start..]);
+            assert_eq!(sums[..start], y[..start]);
+        }
+    });
+    child
+        .on(&llvm(), &[StandIn::new(Driver::Cuda)])
+        .env(ONE_CPU, "1")
+        .run();
 }
