@@ -251,6 +251,7 @@ impl<'a> Launch<'a> {
         // SAFETY: the kernel is sound for these operands, and the stream follows the work on them. Their owners, the
         // mapping and the program wait for it, and its outcome asks for the verdict only then.
         queue::enqueue(queue, &uses, writes_host_data, || unsafe {
+            // Few launches have such a buffer, and the list is quicker to search than the operands.
             if uses.iter().any(|it| it.access == Access::Overwrite) {
                 self.buffers()
                     .try_for_each(|buffer| buffer.zero_if_overwritten(stream))?;

@@ -52,7 +52,7 @@ impl Ledger {
     #[inline]
     pub(super) fn add(&self, ticket: Ticket, item: Item) {
         let mut books = lock(&self.0);
-        // Another thread's later work may have come first.
+        // Another thread's later work may have come first. That is rare, and `insert` is slow even at the end.
         let is_earlier = |(open, _): &(Ticket, Item)| open.number <= ticket.number;
         if books.open.back().is_none_or(is_earlier) {
             books.open.push_back((ticket, item));

@@ -148,10 +148,7 @@ fn fail_each_call(driver: Driver, door: fn(Device) -> Result<()>) {
         command
             .env("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", "0")
             .envs(failure.map(|failure| ("FAIL", failure)));
-        let output = command
-            .env(crate::staging::FOUR_CPUS, "1")
-            .output()
-            .unwrap();
+        let output = command.env(crate::staging::CPUS, "4").output().unwrap();
         (
             output.status,
             String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned(),

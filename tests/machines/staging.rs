@@ -9,10 +9,8 @@ use crate::kernels::{add, assert_sums, pattern};
 use crate::stand_in::{Driver, StandIn};
 use crate::{devices, llvm, tools};
 
-/// Set it to make a child believe that it has four CPUs.
-pub const FOUR_CPUS: &str = "OFFLOAD_TEST_FOUR_CPUS";
-/// The same for one CPU.
-const ONE_CPU: &str = "OFFLOAD_TEST_ONE_CPU";
+/// Set it to make a child believe that it has that many CPUs, up to seven.
+pub const CPUS: &str = "OFFLOAD_TEST_CPUS";
 
 /// Takes the place of the C library's function in this program.
 #[unsafe(no_mangle)]
@@ -24,11 +22,9 @@ unsafe extern "C" fn sched_getaffinity(
     // SAFETY: the caller gives a set of this many bytes.
     unsafe {
         set.write_bytes(0, bytes);
-        for (variable, cpus) in [(FOUR_CPUS, 0b1111), (ONE_CPU, 1)] {
-            if env::var_os(variable).is_some() {
-                set.write(cpus);
-                return 0;
-            }
+        if let Ok(cpus) = env::var(CPUS) {
+            set.write((1 << cpus.parse::<u32>().unwrap()) - 1);
+            return 0;
         }
         libc::syscall(libc::SYS_sched_getaffinity, process, bytes, set).min(0) as libc::c_int
     }
@@ -61,7 +57,7 @@ fn several_laps_of_the_ring_arrive_whole_in_bounded_pinned_memory() {
     for driver in Driver::ALL {
         child
             .on(&llvm, &[StandIn::new(driver)])
-            .env(FOUR_CPUS, "1")
+            .env(CPUS, "4")
             .run();
     }
 }
@@ -82,6 +78,6 @@ fn without_workers_long_arrays_arrive_whole_at_any_alignment() {
     });
     child
         .on(&llvm(), &[StandIn::new(Driver::Cuda)])
-        .env(ONE_CPU, "1")
+        .env(CPUS, "1")
         .run();
 }
