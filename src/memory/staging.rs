@@ -8,6 +8,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::thread;
 
 use super::bytes::{Bytes, Transfer};
 use super::commands;
@@ -23,10 +24,11 @@ use crate::trace::Direction;
 const CHUNK: usize = 128 << 10;
 /// The chunks that the GPU copies at a time: enough to hide the cost of the driver's call.
 const BATCH: usize = 8;
-/// The same in a long copy without workers, where nothing is copied during that call.
-const LONG_BATCH: usize = 32;
 /// The chunks in a ring, of 16 MiB.
 const SLOTS: usize = 128;
+/// Those that a thread without workers uses, so that what the GPU has written is still in the CPU's cache when it is read.
+/// Each worker doubles them.
+const LONE_SLOTS: usize = 2 * BATCH;
 /// Rings in the process, on all devices together. Further threads copy one piece at a time.
 const MAX_RINGS: usize = 8;
 /// Less than this is not worth waking the workers for.
@@ -99,9 +101,9 @@ impl Ring {
                 offset,
             }));
         }
-        let is_long_alone = chunks.len() > SLOTS && workers::are_none();
-        // A GPU reads a core's cache slowly, and a lone core would spend its time on fetching what it overwrites.
-        let is_past_cache = direction == Direction::Upload || is_long_alone;
+        // A GPU reads a core's cache slowly, and few cores would spend their time on fetching what they overwrite.
+        let is_past_cache =
+            direction == Direction::Upload || workers::are_few() && chunks.len() > SLOTS;
         let job = Job::new(is_past_cache, chunks.len());
         let copies = commands::host_copies(stream.device, direction);
         // SAFETY: the job ends with the pipeline, within this call.
@@ -112,7 +114,7 @@ impl Ring {
             ring,
             chunks,
             job,
-            batch: if is_long_alone { LONG_BATCH } else { BATCH },
+            slots: SLOTS.min(LONE_SLOTS << workers::count()),
             batches: VecDeque::new(),
             passed: 0,
             copies,
@@ -143,15 +145,15 @@ struct Chunk {
     offset: usize,
 }
 
-/// Chunk `i` passes through slot `i % SLOTS`, which is free once chunk `i - SLOTS` has left it.
+/// Chunk `i` passes through slot `i % slots`, which is free once chunk `i - slots` has left it.
 struct Pipeline {
     stream: &'static Stream,
     direction: Direction,
     ring: Bytes<'static>,
     chunks: Vec<Chunk>,
     job: Job,
-    /// The chunks in a batch.
-    batch: usize,
+    /// How much of the ring it uses.
+    slots: usize,
     /// Those that the GPU is working on, each with the chunk after its last.
     batches: VecDeque<(Ticket, usize)>,
     /// The chunks that the GPU has finished with.
@@ -166,14 +168,14 @@ impl Pipeline {
         // The GPU may still be reading what an earlier upload left in the ring.
         self.stream.tail().wait()?;
         while sent < count {
-            self.release(self.passed + SLOTS);
+            self.release(self.passed + self.slots);
             let filled = self.job.finished();
-            if filled >= count.min(sent + self.batch) {
+            if filled >= count.min(sent + BATCH) {
                 // Nothing waits for the slots of the last lap.
-                self.send(sent..filled, sent + SLOTS < count)?;
+                self.send(sent..filled, sent + self.slots < count)?;
                 sent = filled;
-            } else if !self.advance()? {
-                self.job.help();
+            } else if !self.job.help() && !self.advance()? {
+                thread::yield_now();
             }
         }
         Ok(())
@@ -183,10 +185,10 @@ impl Pipeline {
         let (count, mut sent) = (self.chunks.len(), 0);
         loop {
             let emptied = self.job.finished();
-            let batch_end = count.min(sent + self.batch);
+            let batch_end = count.min(sent + BATCH);
             if emptied == count {
                 return Ok(());
-            } else if sent < count && batch_end <= emptied + SLOTS {
+            } else if sent < count && batch_end <= emptied + self.slots {
                 self.send(sent..batch_end, true)?;
                 sent = batch_end;
                 self.advance()?;
@@ -194,8 +196,8 @@ impl Pipeline {
                 // The kernel before the copies may take any time.
                 self.batches[0].0.wait()?;
                 self.advance()?;
-            } else if !self.advance()? {
-                self.job.help();
+            } else if !self.job.help() && !self.advance()? {
+                thread::yield_now();
             }
             self.release(self.passed);
         }
@@ -213,7 +215,7 @@ impl Pipeline {
             ..
         } = self.chunks[first];
         let len = (count * CHUNK).min(from.len() - offset);
-        let slots = self.ring.narrow(first % SLOTS * CHUNK, len);
+        let slots = self.ring.narrow(first % self.slots * CHUNK, len);
         let (from, to) = if into_ring {
             (from.narrow(offset, len), slots)
         } else {
@@ -242,7 +244,7 @@ impl Pipeline {
         let indices: Vec<_> = chunks.clone().collect();
         // A copy must not cross from one allocation into the next, nor wrap round the ring.
         let are_neighbours = |&a: &usize, &b: &usize| {
-            self.chunks[a].number == self.chunks[b].number && b % SLOTS != 0
+            self.chunks[a].number == self.chunks[b].number && b % self.slots != 0
         };
         for run in indices.chunk_by(are_neighbours) {
             // SAFETY: for a download the slots are free, and for an upload they hold the chunks. They are the GPU's

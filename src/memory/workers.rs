@@ -11,8 +11,8 @@ use crate::sync::lock;
 
 /// More threads than this gain nothing on the link.
 const MAX_WORKERS: usize = 14;
-/// With fewer, the calling thread does better by itself.
-const MIN_WORKERS: usize = 3;
+/// With no more than this, the calling thread copies too. With more, it only keeps the GPU busy.
+const FEW_WORKERS: usize = 5;
 /// How long a worker stays awake for the next job, as a launch's download follows its upload.
 const LINGER: Duration = Duration::from_micros(500);
 
@@ -25,7 +25,6 @@ static REVISION: AtomicUsize = AtomicUsize::new(0);
 fn spawn_workers() -> Vec<Thread> {
     // One CPU is for the thread that feeds the driver.
     let wanted = (thread::available_parallelism().map_or(1, NonZero::get) - 1).min(MAX_WORKERS);
-    let wanted = if wanted < MIN_WORKERS { 0 } else { wanted };
     let spawn = |_| {
         thread::Builder::new()
             .name("offload-rt copy".into())
@@ -38,9 +37,14 @@ fn spawn_workers() -> Vec<Thread> {
         .collect()
 }
 
-/// Whether the process has too few CPUs for any, so that the calling thread makes all copies.
-pub(super) fn are_none() -> bool {
-    WORKERS.is_empty()
+/// How many there are.
+pub(super) fn count() -> usize {
+    WORKERS.len()
+}
+
+/// Whether the process has so few CPUs that they limit a copy, and the link does not.
+pub(super) fn are_few() -> bool {
+    count() <= FEW_WORKERS
 }
 
 /// What a [`Job`] shares with the workers.
@@ -133,11 +137,9 @@ impl Job {
         }
     }
 
-    /// Passes the time: by making a copy if there are no workers, or else by letting them.
-    pub(super) fn help(&self) {
-        if !(are_none() && self.progress.step()) {
-            thread::yield_now();
-        }
+    /// Makes a copy if one is released and the workers are few. Says whether it has.
+    pub(super) fn help(&self) -> bool {
+        are_few() && self.progress.step()
     }
 
     /// How many copies from the start have all been made.
