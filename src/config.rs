@@ -1,11 +1,11 @@
-//! The runtime's environment variables. The loader reads those of its search, and the executors those of stacks, races, the cache and the rank.
+//! The runtime's environment variables. The loader reads those of its search, and the executors those of stacks, races, the cache, the trace and the rank.
 //!
 //! An empty value counts as unset, and a set-uid program sees no variable at all.
 
 use std::env;
 use std::path::PathBuf;
 
-use offload_rt_executor::config::{is_off, word};
+use offload_rt_executor::config::word;
 pub(crate) use offload_rt_executor::config::{local_rank, stack_bytes};
 use offload_rt_image::Vendor;
 use offload_rt_loader::variable;
@@ -47,20 +47,4 @@ pub(crate) fn images() -> Vec<PathBuf> {
     env::split_paths(&list)
         .filter(|path| !path.as_os_str().is_empty())
         .collect()
-}
-
-/// What `OFFLOAD_RT_TRACE` asks for.
-pub(crate) enum TraceRequest {
-    Summary,
-    Timeline(PathBuf),
-}
-
-/// `OFFLOAD_RT_TRACE`.
-pub(crate) fn trace() -> Option<TraceRequest> {
-    const NAME: &str = "OFFLOAD_RT_TRACE";
-    match word(NAME)?.as_str() {
-        word if is_off(word) => None,
-        "1" | "true" | "yes" | "on" => Some(TraceRequest::Summary),
-        _ => variable(NAME).map(|path| TraceRequest::Timeline(path.into())),
-    }
 }

@@ -35,6 +35,22 @@ pub(crate) fn chosen_stack_bytes() -> Result<Option<u32>> {
     BYTES.clone()
 }
 
+/// What `OFFLOAD_RT_TRACE` asks for.
+pub(crate) enum TraceRequest {
+    Summary,
+    Timeline(PathBuf),
+}
+
+/// `OFFLOAD_RT_TRACE`.
+pub(crate) fn trace() -> Option<TraceRequest> {
+    const NAME: &str = "OFFLOAD_RT_TRACE";
+    match word(NAME)?.as_str() {
+        word if is_off(word) => None,
+        "1" | "true" | "yes" | "on" => Some(TraceRequest::Summary),
+        _ => variable(NAME).map(|path| TraceRequest::Timeline(path.into())),
+    }
+}
+
 /// A count of bytes, or of KiB, MiB or GiB under any of their usual names.
 fn size(text: &str) -> Option<u32> {
     let digits = text.trim_end_matches(char::is_alphabetic);
@@ -50,7 +66,7 @@ fn size(text: &str) -> Option<u32> {
 }
 
 /// Whether a variable's [`word`] switches something off.
-pub fn is_off(word: &str) -> bool {
+fn is_off(word: &str) -> bool {
     matches!(word, "0" | "false" | "no" | "off")
 }
 

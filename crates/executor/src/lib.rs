@@ -12,6 +12,7 @@ pub mod gpu;
 mod health;
 mod properties;
 mod seam;
+pub mod trace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -4,21 +4,27 @@ use std::time::Instant;
 
 /// Which way a copy goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Direction {
+pub enum Direction {
+    /// From the host to a device.
     Upload,
+    /// From a device to the host.
     Download,
 }
 
 /// Something that took time.
 #[derive(Clone, Copy)]
-pub(crate) enum Activity<'a> {
+pub enum Activity<'a> {
+    /// A launch of the kernel of this name.
     Kernel(&'a str),
+    /// A copy of this many bytes.
     Copy(Direction, usize),
+    /// Loading device code.
     Load,
 }
 
 /// An activity, and where and when it happened.
-pub(crate) struct Interval<'a> {
+#[allow(missing_docs, reason = "the names say what they are")]
+pub struct Interval<'a> {
     pub activity: Activity<'a>,
     pub device: &'a str,
     pub stream: usize,

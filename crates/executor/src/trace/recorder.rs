@@ -8,7 +8,7 @@ use super::summary::Summary;
 use super::timeline::Timeline;
 use crate::config::{self, TraceRequest};
 use crate::error::{Error, Result, write_to_stderr};
-use crate::sync::lock;
+use crate::lock;
 
 enum Sink {
     Summary(Summary),
@@ -16,7 +16,7 @@ enum Sink {
 }
 
 /// The running trace. Its sink is gone once the process has begun to exit.
-pub(crate) struct Trace {
+pub struct Trace {
     sink: Mutex<Option<Sink>>,
     process: u32,
 }
@@ -25,12 +25,12 @@ static TRACE: LazyLock<Result<Option<Trace>>> = LazyLock::new(start);
 
 /// The trace, if one was asked for.
 #[inline]
-pub(crate) fn active() -> Option<&'static Trace> {
+pub fn active() -> Option<&'static Trace> {
     TRACE.as_ref().ok()?.as_ref()
 }
 
 /// Fails if a trace was asked for and cannot be written.
-pub(crate) fn check() -> Result<()> {
+pub fn check() -> Result<()> {
     TRACE.as_ref().map(drop).map_err(Error::clone)
 }
 
@@ -40,7 +40,8 @@ impl Trace {
         self.process == std::process::id()
     }
 
-    pub(crate) fn record(&self, interval: &Interval<'_>) {
+    /// Adds to the summary or the timeline.
+    pub fn record(&self, interval: &Interval<'_>) {
         if !self.is_ours() {
             return;
         }
@@ -52,7 +53,7 @@ impl Trace {
     }
 
     /// Notes that a launch of `kernel` sent this host memory to a device.
-    pub(crate) fn note_upload(&self, kernel: &str, address: usize, bytes: usize) {
+    pub fn note_upload(&self, kernel: &str, address: usize, bytes: usize) {
         if let Some(Sink::Summary(summary)) = &mut *lock(&self.sink) {
             summary.note_upload(kernel, address, bytes);
         }

@@ -23,18 +23,7 @@ pub struct Counters {
     pub bytes_downloaded: u64,
 }
 
-/// The totals so far. Compare two readings to see what the code between them cost.
-///
-/// ```
-/// # use offload_rt::*;
-/// # #[kernel::offload_kernel]
-/// # fn step() {}
-/// # fn main() {
-/// let before = counters();
-/// offload! { kernel = step, args = () }
-/// assert_eq!(counters().launches - before.launches, 1);
-/// # }
-/// ```
+/// The totals so far.
 pub fn counters() -> Counters {
     Counters {
         launches: LAUNCHES.load(Relaxed),
@@ -44,16 +33,19 @@ pub fn counters() -> Counters {
     }
 }
 
+/// Counts a launch.
 #[inline]
-pub(crate) fn count_launch() {
+pub fn count_launch() {
     LAUNCHES.fetch_add(1, Relaxed);
 }
 
-pub(crate) fn count_allocation() {
+/// Counts a request to a device for memory.
+pub fn count_allocation() {
     ALLOCATIONS.fetch_add(1, Relaxed);
 }
 
-pub(crate) fn count_copy(direction: Direction, bytes: usize) {
+/// Counts the bytes of a copy between the host and a device.
+pub fn count_copy(direction: Direction, bytes: usize) {
     let total = match direction {
         Direction::Upload => &UPLOADED,
         Direction::Download => &DOWNLOADED,

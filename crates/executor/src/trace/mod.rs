@@ -7,6 +7,6 @@ mod summary;
 mod timeline;
 
 pub use counters::{Counters, counters};
-pub(crate) use counters::{count_allocation, count_copy, count_launch};
-pub(crate) use interval::{Activity, Direction, Interval};
-pub(crate) use recorder::{Trace, active, check};
+pub use counters::{count_allocation, count_copy, count_launch};
+pub use interval::{Activity, Direction, Interval};
+pub use recorder::{Trace, active, check};
