@@ -3,8 +3,8 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{CStr, c_void};
-use std::sync::{Mutex, PoisonError, TryLockError};
 
+use crate::latch::Latch;
 use crate::{ErrorCode, LoadError, Status, os};
 
 /// A failed call of liboffload or of a driver.
@@ -24,18 +24,10 @@ pub struct CallError {
 /// liboffload locks neither its list of images nor its error tables, so two calls that fail at the same time corrupt
 /// its heap. Using the rest of this crate, or offload-rt, on the thread that holds the guard deadlocks.
 #[must_use = "the lock is released when the guard is dropped"]
+#[inline]
 pub fn lock() -> impl Sized {
-    static LOCK: Mutex<()> = Mutex::new(());
-    // Most calls take a few microseconds, and waking a sleeper takes ten times that.
-    const TRIES: u32 = 200;
-    for _ in 0..TRIES {
-        match LOCK.try_lock() {
-            Err(TryLockError::WouldBlock) => std::thread::yield_now(),
-            Err(TryLockError::Poisoned(poisoned)) => return poisoned.into_inner(),
-            Ok(guard) => return guard,
-        }
-    }
-    LOCK.lock().unwrap_or_else(PoisonError::into_inner)
+    static LOCK: Latch<()> = Latch::new(());
+    LOCK.lock()
 }
 
 /// Has `make` call the function of this name under the [`lock`], and reads its status. The [crate's page](crate) has an example, and
@@ -46,31 +38,50 @@ pub fn lock() -> impl Sized {
 ///
 /// # Safety
 /// `make` must return what a function of liboffload returned.
-#[inline]
+#[inline(always)]
 pub unsafe fn call(function: &'static str, make: impl FnOnce() -> Status) -> Result<(), CallError> {
-    let error = |code, details| CallError {
-        function,
-        code,
-        details,
-    };
     // Before the lock, which a thread of the parent may have held at the fork.
     if os::has_forked() {
-        return Err(error(
-            ErrorCode::UNINITIALIZED,
-            LoadError::Forked.to_string(),
-        ));
+        return Err(CallError::forked(function));
     }
     let _lock = lock();
-    // SAFETY: liboffload keeps its errors until the process ends.
-    let Some(record) = (unsafe { make().as_ref() }) else {
+    let status = make();
+    if status.is_null() {
         return Ok(());
-    };
-    if record.details.is_null() {
-        return Err(error(record.code, format!("error {}", record.code.0)));
     }
-    // SAFETY: it keeps their texts too, and ends them with NUL.
-    let details = unsafe { CStr::from_ptr(record.details) };
-    Err(error(record.code, details.to_string_lossy().into_owned()))
+    // SAFETY: the status is a failure of liboffload's.
+    Err(unsafe { CallError::read(function, status) })
+}
+
+impl CallError {
+    #[cold]
+    fn forked(function: &'static str) -> Self {
+        Self {
+            function,
+            code: ErrorCode::UNINITIALIZED,
+            details: LoadError::Forked.to_string(),
+        }
+    }
+
+    /// # Safety
+    /// A function of liboffload has failed with this status.
+    #[cold]
+    unsafe fn read(function: &'static str, status: Status) -> Self {
+        // SAFETY: liboffload keeps its errors until the process ends.
+        let record = unsafe { &*status };
+        let details = match record.details.is_null() {
+            true => format!("error {}", record.code.0),
+            // SAFETY: it keeps their texts too, and ends them with NUL.
+            false => unsafe { CStr::from_ptr(record.details) }
+                .to_string_lossy()
+                .into_owned(),
+        };
+        Self {
+            function,
+            code: record.code,
+            details,
+        }
+    }
 }
 
 /// Calls one of the `olGet*Info` functions, which `get` gives the size and address of the value.

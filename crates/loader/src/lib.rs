@@ -7,6 +7,7 @@ mod driver;
 mod elf;
 mod error;
 mod identify;
+mod latch;
 mod library;
 mod listing;
 mod once;
@@ -22,6 +23,8 @@ mod version;
 pub use call::{CallError, call, info, lock};
 pub use driver::DriverFile;
 pub use error::LoadError;
+#[doc(hidden)]
+pub use latch::Latch;
 pub use library::Library;
 pub use listing::ListedDevice;
 pub use os::{has_forked, variable};
