@@ -5,7 +5,7 @@ pub(crate) use std::sync::Mutex;
 pub(crate) use std::sync::atomic::AtomicU64;
 pub(crate) use std::thread;
 
-pub(crate) use offload_rt_executor::lock;
+pub(crate) use offload_rt_executor::{Latch, lock};
 
 /// Quicker than asking `thread::current`, which counts references.
 #[inline]

@@ -93,11 +93,16 @@ impl Device {
         if self == owner {
             return Ok(());
         }
-        Err(Error::WrongDevice {
+        Err(self.wrong_owner(what, owner))
+    }
+
+    #[cold]
+    fn wrong_owner(self, what: &'static str, owner: Self) -> Error {
+        Error::WrongDevice {
             what,
             owner: owner.to_string(),
             device: self.to_string(),
-        })
+        }
     }
 }
 

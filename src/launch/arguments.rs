@@ -9,6 +9,7 @@ use offload_rt_kernel::abi::pack_plane;
 
 use super::Operand;
 use super::kind;
+use crate::error::Result;
 use crate::memory::{Buffer, HostData, Resident, View, ViewMut};
 use crate::queue::Access;
 
@@ -57,6 +58,10 @@ pub unsafe trait Argument<P> {
 pub unsafe trait Arguments<P> {
     #[doc(hidden)]
     fn operands(&mut self) -> impl AsRef<[Operand<'_>]>;
+
+    /// A loop over their indices, written out so that each step is compiled for its own argument.
+    #[doc(hidden)]
+    fn try_each(step: impl FnMut(usize) -> Result<()>) -> Result<()>;
 }
 
 /// An output whose old contents the kernel does not need, so that they are not uploaded.
@@ -242,6 +247,13 @@ macro_rules! arguments {
             #[inline]
             fn operands(&mut self) -> impl AsRef<[Operand<'_>]> {
                 [$(self.$index.operand()),*]
+            }
+
+            #[inline(always)]
+            #[allow(unused_mut, unused_variables, reason = "a tuple may be empty")]
+            fn try_each(mut step: impl FnMut(usize) -> Result<()>) -> Result<()> {
+                $(step($index)?;)*
+                Ok(())
             }
         }
     };

@@ -6,6 +6,7 @@ use offload_rt_image::layout::{FLAT, Layout};
 use offload_rt_kernel::symbol::SIZES_SUFFIX;
 use offload_rt_kernel::{abi, single_pass};
 
+use super::binding::is_single_pass;
 use super::definition::{Code, KernelDef};
 use super::images::{self, CarriedImage, ImageSet};
 use super::shape::max_threads;
@@ -17,19 +18,32 @@ use crate::queue::{Access, Pending};
 
 impl KernelDef {
     /// The code to run for this launch.
-    #[inline]
     pub(crate) fn code_for(
         &'static self,
         device: Device,
         shape: Shape,
         operands: &[Operand<'_>],
     ) -> Result<&'static Code> {
-        if let Some((grid, block)) = shape.blocks()
-            && self.is_single_pass(grid, block, operands)
+        self.entry_for(
+            device,
+            shape,
+            is_single_pass(self.definition.params, shape, operands),
+        )
+    }
+
+    /// The same, once the operands have been looked at.
+    #[inline(always)]
+    pub(super) fn entry_for(
+        &'static self,
+        device: Device,
+        shape: Shape,
+        is_single_pass: bool,
+    ) -> Result<&'static Code> {
+        if is_single_pass
             && let Some(code) = self
                 .single_pass
                 .get_or_try_init(device, || self.load_single_pass(device))?
-            && block.into_iter().fold(1, u32::saturating_mul) <= max_threads(device, &code.kernel)
+            && shape.block_threads() <= max_threads(device, &code.kernel)
         {
             return Ok(code);
         }

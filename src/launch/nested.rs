@@ -10,9 +10,10 @@ use offload_rt_image::layout::{Datum, FLAT, Layout, static_symbol};
 use offload_rt_kernel::abi::ParamDef;
 use smallvec::SmallVec;
 
+use super::binding::{Binding, USUAL_ARGUMENTS};
 use super::definition::{Code, KernelDef};
 use super::operand::Data;
-use super::run::{HOST_ATOMICS, Launch, Signature, USUAL_ARGUMENTS};
+use super::run::{HOST_ATOMICS, Launch, Signature};
 use super::{Operand, Shape, linked};
 use crate::device::Device;
 use crate::error::{Error, Result};
@@ -50,15 +51,33 @@ impl<'a> DefinedLaunch<'a> {
         )
     }
 
+    /// Runs it and waits.
+    pub(crate) fn run(&self) -> Result<()> {
+        match &self.2.layout {
+            None => self.0.run(),
+            Some(layout) => self.run_with(layout, None),
+        }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Launch::enqueue_bound`].
+    #[inline(always)]
+    pub(super) unsafe fn enqueue_bound(
+        &self,
+        queue: &Queue,
+        binding: &mut Binding<'_>,
+    ) -> Result<()> {
+        match &self.2.layout {
+            // SAFETY: the caller vouches for it.
+            None => unsafe { self.0.enqueue_bound(queue, binding) },
+            Some(layout) => self.run_with(layout, Some(queue)),
+        }
+    }
+
     /// Runs it and waits, or with a queue does as [`Launch::enqueue`].
-    #[inline]
-    pub(crate) fn run(self, queue: Option<&Queue>) -> Result<()> {
+    fn run_with(&self, layout: &Layout, queue: Option<&Queue>) -> Result<()> {
         let Self(launch, def, code) = self;
-        let run =
-            |launch: Launch<'_>| queue.map_or_else(|| launch.run(), |queue| launch.enqueue(queue));
-        let Some(layout) = &code.layout else {
-            return run(launch);
-        };
         let width = |datum: &Datum| layout.types[datum.ty].atomics_in(datum.size);
         if !layout.statics.is_empty() || layout.params.iter().any(|&datum| is_nested(layout, datum))
         {
@@ -72,11 +91,10 @@ impl<'a> DefinedLaunch<'a> {
             },
             None => operand.clone(),
         };
-        run(launch.with(
-            &iter::zip(launch.operands, passed(def, layout))
-                .map(with_atomics)
-                .collect::<SmallVec<[_; USUAL_ARGUMENTS]>>(),
-        ))
+        let operands = iter::zip(launch.operands, passed(def, layout)).map(with_atomics);
+        let operands: SmallVec<[_; USUAL_ARGUMENTS]> = operands.collect();
+        let launch = launch.with(&operands);
+        queue.map_or_else(|| launch.run(), |queue| launch.enqueue(queue))
     }
 }
 
@@ -96,7 +114,7 @@ fn is_nested(layout: &Layout, datum: Datum) -> bool {
 
 /// Takes along all that the arguments lead to.
 fn follow(
-    launch: Launch<'_>,
+    launch: &Launch<'_>,
     def: &KernelDef,
     code: &Code,
     layout: &Layout,

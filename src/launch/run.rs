@@ -9,13 +9,14 @@ use std::time::Instant;
 use offload_rt_image::Param;
 use smallvec::SmallVec;
 
+use super::binding::{Binding, USUAL_ARGUMENTS};
 use super::definition::KernelDef;
 use super::operand::Data;
 use super::{Operand, Shape, spans};
-use crate::device::{CheckedShape, Device, LoadedKernel, RawArgument, RawLaunch};
+use crate::device::{CheckedShape, Device, LoadedKernel, RawLaunch, RawQueue, Verdict};
 use crate::error::Result;
 use crate::memory::{DeviceData, HostData, Mapping, RangeLock, retry_after_trim};
-use crate::queue::{self, Access, Outcome, Pending, Queue, Stream, Use};
+use crate::queue::{self, Access, OnHost, Pending, Queue, Stream, Use};
 use crate::trace::{self, Activity, Interval, Trace};
 
 /// A kernel may work in pinned host memory only if a thread makes at most this many accesses, as
@@ -23,9 +24,6 @@ use crate::trace::{self, Activity, Interval, Trace};
 const IN_PLACE_ACCESSES: u32 = 32;
 /// Accesses that cost less than setting up a copy, however small the data.
 const FREE_ACCESSES: u64 = 4096;
-
-/// Launches with up to this many arguments allocate no lists for them.
-pub(super) const USUAL_ARGUMENTS: usize = 8;
 
 /// A GPU changes a copy of host atomics, so two launches at once would undo each other.
 pub(super) static HOST_ATOMICS: RangeLock = RangeLock::new();
@@ -41,7 +39,6 @@ pub(crate) enum Signature<'a> {
 }
 
 /// A launch that is known to be sound.
-#[derive(Clone, Copy)]
 pub(crate) struct Launch<'a> {
     pub(super) device: Device,
     kernel: &'a LoadedKernel,
@@ -73,21 +70,37 @@ impl<'a> Launch<'a> {
     }
 
     /// With the same arguments in another form, and after them any buffers that they lead to.
-    pub(super) fn with<'b>(self, operands: &'b [Operand<'b>]) -> Launch<'b>
+    pub(super) fn with<'b>(&self, operands: &'b [Operand<'b>]) -> Launch<'b>
     where
         'a: 'b,
     {
-        Launch { operands, ..self }
+        Launch { operands, ..*self }
     }
 
     /// Queues it. With host data it waits for the queue, and then for the launch.
-    #[inline]
-    pub(crate) fn enqueue(self, queue: &Queue) -> Result<()> {
+    pub(crate) fn enqueue(&self, queue: &Queue) -> Result<()> {
         queue.device().check_owns("kernel", self.device)?;
-        if self.host_data().next().is_some() {
+        let mut binding = Binding::new(self.shape);
+        self.bind(&mut binding)?;
+        // SAFETY: that is its binding.
+        unsafe { self.enqueue_bound(queue, &mut binding) }
+    }
+
+    /// All down to the executor is inlined, as each return from a call that the driver ran inside takes about 10 ns.
+    ///
+    /// # Safety
+    ///
+    /// The queue is of its device, and the binding of its operands and its shape.
+    #[inline(always)]
+    pub(super) unsafe fn enqueue_bound(
+        &self,
+        queue: &Queue,
+        binding: &mut Binding<'_>,
+    ) -> Result<()> {
+        if binding.has_host_data {
             return queue.stream.tail().wait().and_then(|()| self.run());
         }
-        let Some(shape) = self.check()? else {
+        let Some(shape) = self.check_shape(binding)? else {
             return Ok(());
         };
         // So that a queue holds few logs at a time.
@@ -95,13 +108,14 @@ impl<'a> Launch<'a> {
             queue.stream.tail().wait()?;
         }
         match trace::active() {
-            None => self.submit(queue, shape, None).map(drop),
+            None if binding.has_spans => self.submit(queue, shape, None),
+            None => self.submit_bound(queue, &shape, binding, None),
             Some(trace) => self.submit_traced(queue, shape, trace),
         }
     }
 
     /// Launches, waits, and copies back what the kernel may have written.
-    pub(crate) fn run(self) -> Result<()> {
+    pub(crate) fn run(&self) -> Result<()> {
         let is_copied = !self.device.capabilities().shares_host_memory;
         let atomics = self
             .host_data()
@@ -118,7 +132,7 @@ impl<'a> Launch<'a> {
     /// # Safety
     ///
     /// The host data stays lent while the result lives.
-    pub(crate) unsafe fn start(self) -> Result<Option<Mapping>> {
+    pub(crate) unsafe fn start(&self) -> Result<Option<Mapping>> {
         let Some(shape) = self.check()? else {
             return Ok(None);
         };
@@ -132,14 +146,19 @@ impl<'a> Launch<'a> {
 
     /// Launches behind the uploads.
     pub(super) fn submit_mapped(
-        self,
+        &self,
         mut mapping: Mapping,
         shape: CheckedShape,
         writes_host_data: bool,
     ) -> Result<Mapping> {
         let trace = trace::active().map(|trace| (trace, Instant::now()));
-        mapping.outcome =
-            self.submit(mapping.queue(), shape, Some((&mapping, writes_host_data)))?;
+        let mut outcome = None;
+        let host = OnHost {
+            is_written: writes_host_data,
+            outcome: &mut outcome,
+        };
+        self.submit(mapping.queue(), shape, Some((&mapping, host)))?;
+        mapping.outcome = outcome;
         if let Some((trace, start)) = trace {
             let (name, stream) = (&self.kernel.name, mapping.queue().stream);
             stream.tail().wait()?;
@@ -152,32 +171,47 @@ impl<'a> Launch<'a> {
     }
 
     #[inline]
-    pub(super) fn host_data(self) -> impl Iterator<Item = &'a HostData<'a>> {
+    pub(super) fn host_data(&self) -> impl Iterator<Item = &'a HostData<'a>> + use<'a> {
         self.with_parts().filter_map(Operand::on_host)
     }
 
     #[inline]
-    fn buffers(self) -> impl Iterator<Item = &'a DeviceData<'a>> {
+    fn buffers(&self) -> impl Iterator<Item = &'a DeviceData<'a>> + use<'a> {
         self.with_parts().filter_map(Operand::on_device)
     }
 
     #[inline]
-    fn with_parts(self) -> impl Iterator<Item = &'a Operand<'a>> {
+    fn with_parts(&self) -> impl Iterator<Item = &'a Operand<'a>> + use<'a> {
         self.operands.iter().flat_map(Operand::with_parts)
     }
 
     /// `None` if it has nothing to do.
-    #[inline]
-    pub(super) fn check(self) -> Result<Option<CheckedShape>> {
+    pub(super) fn check(&self) -> Result<Option<CheckedShape>> {
         self.device.health().check()?;
-        for buffer in self.buffers() {
-            self.device.check_owns("buffer", buffer.device)?;
+        let mut binding = Binding::new(self.shape);
+        self.bind(&mut binding)?;
+        self.check_shape(&binding)
+    }
+
+    /// Fails if an operand does not fit, or is of another device.
+    fn bind<'b>(&self, binding: &mut Binding<'b>) -> Result<()>
+    where
+        'a: 'b,
+    {
+        let (device, operands) = (self.device, self.operands);
+        match self.signature {
+            Signature::Declared(def) => binding.add_declared(device, def, operands),
+            Signature::Fields(_, program) => {
+                let program = program.map(|pending| Use::new(pending, 0..0, Access::Read));
+                binding.uses.extend(program);
+                binding.add_foreign(device, operands)
+            }
         }
-        let mut shape = self.shape;
-        if let Signature::Declared(def) = self.signature {
-            def.check(self.operands)?;
-            shape = shape.with_shared_bytes(def.shared_bytes(shape.shared_bytes()));
-        }
+    }
+
+    #[inline(always)]
+    fn check_shape(&self, binding: &Binding<'_>) -> Result<Option<CheckedShape>> {
+        let shape = self.shape.with_shared_bytes(binding.shared_bytes);
         shape.check(self.device, self.kernel)
     }
 
@@ -185,7 +219,7 @@ impl<'a> Launch<'a> {
     ///
     /// That pays when it touches each word about once, which only code without loops can promise.
     /// Atomics over the link would be slow, and on some systems not atomic.
-    pub(super) fn in_place_bytes(self, shape: CheckedShape) -> Range<usize> {
+    pub(super) fn in_place_bytes(&self, shape: CheckedShape) -> Range<usize> {
         let behaviour = self.kernel.entry.behaviour;
         let simple = behaviour.filter(|code| {
             !code.atomics && !code.loops && code.memory_accesses <= IN_PLACE_ACCESSES
@@ -198,15 +232,13 @@ impl<'a> Launch<'a> {
         })
     }
 
-    /// Orders the launch after the work on its buffers, launches it, and has the buffers remember it.
-    #[inline]
     fn submit(
-        self,
+        &self,
         queue: &Queue,
         shape: CheckedShape,
-        mapping: Option<(&Mapping, bool)>,
-    ) -> Result<Option<Arc<Outcome>>> {
-        let (mapping, writes_host_data) = (mapping.map(|it| it.0), mapping.is_some_and(|it| it.1));
+        mapping: Option<(&Mapping, OnHost<'_>)>,
+    ) -> Result<()> {
+        let (mapping, on_host) = mapping.unzip();
         let locate = |operand: &Operand<'_>| match &operand.data {
             Data::Device(data) => data.address(),
             Data::Host(data) => mapping
@@ -215,59 +247,74 @@ impl<'a> Launch<'a> {
             Data::Placed(address, _) => std::ptr::with_exposed_provenance_mut(*address),
             Data::Value(_) => unreachable!("a value is passed itself"),
         };
-        // `collect` and `extend` would take twice as long.
-        let mut uses = SmallVec::<[_; USUAL_ARGUMENTS]>::new();
-        self.buffers().for_each(|buffer| uses.push(buffer.as_use()));
         let patched = spans::patch(self.operands, locate);
-        let mut arguments = SmallVec::<[_; USUAL_ARGUMENTS]>::new();
+        let mut binding = Binding::new(self.shape);
+        self.bind(&mut binding)?;
+        binding.complete(self.operands, &patched, locate);
+        self.submit_bound(queue, &shape, &mut binding, on_host)
+    }
+
+    /// Orders the launch after the work on its buffers, launches it, and has the buffers remember it.
+    #[inline(always)]
+    fn submit_bound(
+        &self,
+        queue: &Queue,
+        shape: &CheckedShape,
+        binding: &mut Binding<'_>,
+        on_host: Option<OnHost<'_>>,
+    ) -> Result<()> {
         let fields = match self.signature {
-            Signature::Declared(def) => {
-                def.bind(self.operands, &patched, self.shape.shared_bytes(), locate)
-                    .for_each(|argument| arguments.push(argument));
-                None
-            }
-            Signature::Fields(fields, program) => {
-                let pointer = |operand| RawArgument::Memory(locate(operand), [0; 2], 0);
-                arguments.extend(self.operands.iter().map(|it| {
-                    it.as_value()
-                        .map_or_else(|| pointer(it), RawArgument::Value)
-                }));
-                uses.extend(program.map(|pending| Use {
-                    pending,
-                    addresses: 0..0,
-                    access: Access::Read,
-                }));
-                Some(fields)
-            }
+            Signature::Declared(_) => None,
+            Signature::Fields(fields, _) => Some(fields),
         };
         let (stream, launch) = (
             queue.stream,
             RawLaunch {
                 shape,
-                arguments: &arguments,
+                arguments: &binding.arguments,
                 fields,
             },
         );
-        // SAFETY: the kernel is sound for these operands, and the stream follows the work on them. Their owners, the
-        // mapping and the program wait for it, and its outcome asks for the verdict only then.
-        queue::enqueue(queue, &uses, writes_host_data, || unsafe {
-            // Few launches have such a buffer, and the list is quicker to search than the operands.
-            if uses.iter().any(|it| it.access == Access::Overwrite) {
-                self.buffers()
-                    .try_for_each(|buffer| buffer.zero_if_overwritten(stream))?;
-            }
-            trace::count_launch();
-            // The launch's report may have to be allocated.
-            retry_after_trim(self.device, || {
-                stream.submit(|raw| self.kernel.raw.launch(raw, launch))
-            })
-        })
+        // SAFETY: the stream follows the work on the operands. Their owners, the mapping and the program wait for the
+        // launch, and the queue asks for the verdict only then.
+        queue::enqueue(
+            queue,
+            &mut binding.uses,
+            on_host,
+            #[inline(always)]
+            || unsafe { self.submit_raw(stream, launch, binding.has_output) },
+        )
+    }
+
+    /// # Safety
+    ///
+    /// The stream follows all work on the operands, and the rest is as for `RawKernel::launch`.
+    #[inline(always)]
+    unsafe fn submit_raw(
+        &self,
+        stream: &'static Stream,
+        launch: RawLaunch<'_>,
+        has_output: bool,
+    ) -> Result<Option<Verdict>> {
+        if has_output {
+            // SAFETY: the launch's uses are about to be recorded.
+            self.buffers()
+                .try_for_each(|it| unsafe { it.zero_if_overwritten(stream) })?;
+        }
+        // SAFETY: the kernel is sound for these operands.
+        let call = |raw: &dyn RawQueue| unsafe { self.kernel.raw.launch(raw, launch) };
+        // The launch's report may have to be allocated.
+        retry_after_trim(
+            self.device,
+            #[inline(always)]
+            || stream.submit(call),
+        )
     }
 
     /// Has the stream time the launch, so that queues still overlap under a trace.
     #[cold]
     fn submit_traced(
-        self,
+        &self,
         queue: &Queue,
         shape: CheckedShape,
         trace: &'static Trace,

@@ -121,20 +121,79 @@ impl Shape {
         }
     }
 
-    /// The shape on `device`, or `None` for an empty grid.
+    /// The threads of such a block.
     #[inline]
+    pub(super) fn block_threads(self) -> u32 {
+        let block = match self.grid {
+            Grid::Exact { block, .. } | Grid::Covering(_, Some(block)) => block,
+            Grid::Covering(_, None) => COVERING_BLOCKS[0],
+        };
+        block.into_iter().fold(1, u32::saturating_mul)
+    }
+
+    /// The shape on `device`, or `None` for an empty grid.
+    #[inline(always)]
     pub(super) fn check(
         self,
         device: Device,
         kernel: &LoadedKernel,
     ) -> Result<Option<CheckedShape>> {
-        let (limits, entry) = (device.properties(), &kernel.entry);
         let max_threads = max_threads(device, kernel);
-        let required = entry.required_threads;
+        let required = kernel.entry.required_threads;
         let (grid, block) = match self.grid {
             Grid::Exact { grid, block } => (grid.map(u64::from), block),
             Grid::Covering(size, block) => size.cover(block.or(required), max_threads),
         };
+        let shape = Blocks {
+            grid,
+            block,
+            shared_bytes: self.shared_bytes,
+        };
+        let is_modest = shape.is_modest(device, kernel);
+        debug_assert!(!is_modest || shape.judge(device, kernel) == Ok(true));
+        let has_threads = is_modest || shape.judge(device, kernel)?;
+        Ok(has_threads.then(|| shape.checked()))
+    }
+}
+
+/// A shape whose blocks have been chosen.
+#[derive(Clone, Copy)]
+struct Blocks {
+    grid: [u64; 3],
+    block: [u32; 3],
+    shared_bytes: usize,
+}
+
+impl Blocks {
+    /// A quick test that most shapes pass, and none that [`judge`](Self::judge) would refuse or find empty.
+    #[inline(always)]
+    fn is_modest(self, device: Device, kernel: &LoadedKernel) -> bool {
+        let (limits, entry) = (device.properties(), &kernel.entry);
+        let (mut threads, mut blocks) = (1_u64, 1_u64);
+        for axis in 0..3 {
+            if self.block[axis] > limits.max_block[axis]
+                || self.grid[axis] > limits.max_grid[axis].into()
+            {
+                return false;
+            }
+            threads = threads.saturating_mul(self.block[axis].into());
+            blocks = blocks.saturating_mul(self.grid[axis]);
+        }
+        let free_bytes = kernel
+            .max_shared_bytes
+            .saturating_sub(entry.static_shared_bytes);
+        threads <= max_threads(device, kernel).into()
+            && (1..=u32::MAX.into()).contains(&threads.saturating_mul(blocks))
+            && self.shared_bytes < free_bytes as usize
+            && entry.required_threads.is_none()
+    }
+
+    /// Fails if it is beyond a limit, and otherwise says whether it has any threads.
+    #[inline(never)]
+    fn judge(self, device: Device, kernel: &LoadedKernel) -> Result<bool> {
+        let Self { grid, block, .. } = self;
+        let (limits, entry) = (device.properties(), &kernel.entry);
+        let (max_threads, required) = (max_threads(device, kernel), entry.required_threads);
         let refuse = |what, requested, limit| {
             let (kernel, device) = (kernel.name.clone(), device.to_string());
             Err(Error::BadShape {
@@ -146,7 +205,7 @@ impl Shape {
             })
         };
         let at_most = |what, requested: u64, limit: u64| match requested <= limit {
-            true => Ok(None),
+            true => Ok(true),
             false => refuse(what, requested, limit),
         };
         // No problem is empty this way: it is a slip for `[n, 1, 1]`.
@@ -155,7 +214,7 @@ impl Shape {
             return refuse(what, 0, limits.max_grid[1].into());
         }
         if grid.contains(&0) {
-            return Ok(None);
+            return Ok(false);
         }
         let max_along_axis = device.capabilities().max_threads_along_axis;
         for (axis, names) in AXES.iter().enumerate() {
@@ -179,14 +238,16 @@ impl Shape {
             _ => "bytes of shared memory, counting what its code declares",
         };
         at_most(what, shared_bytes, kernel.max_shared_bytes.into())?;
+        at_most("threads", self.checked().threads(), MAX_THREADS)
+    }
 
-        let shape = CheckedShape {
-            grid: grid.map(|blocks| blocks as u32),
-            block,
+    #[inline(always)]
+    fn checked(self) -> CheckedShape {
+        CheckedShape {
+            grid: self.grid.map(|blocks| blocks as u32),
+            block: self.block,
             shared_bytes: self.shared_bytes as u32,
-        };
-        at_most("threads", shape.threads(), MAX_THREADS)?;
-        Ok(Some(shape))
+        }
     }
 }
 

@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code)]
 
+use offload_rt_kernel::abi::ParamDef;
+
+use super::binding::{Binding, is_single_pass};
 use super::definition::KernelDef;
 use super::{Arguments, DefinedLaunch, Operand, Shape};
 use crate::device::Device;
@@ -24,6 +27,12 @@ pub unsafe trait KernelFn {
 
     #[doc(hidden)]
     fn definition() -> &'static KernelDef;
+
+    /// Those of the definition. The attribute gives a constant, so that most of binding them is done while compiling.
+    #[doc(hidden)]
+    fn params() -> &'static [ParamDef] {
+        Self::definition().definition.params
+    }
 }
 
 /// A kernel that is not an `unsafe fn`, so that launching it is safe.
@@ -73,7 +82,7 @@ impl Queue {
     ///   `OFFLOAD_RT_CHECK`, cannot be honoured.
     /// - With host data, [`Error::KernelPanic`](crate::Error::KernelPanic) or another
     ///   [failure of a kernel](crate::Error#failures-of-kernels). A queued launch leaves that to [`wait`](Self::wait).
-    #[inline]
+    #[inline(always)]
     pub fn launch<K: SafeKernel>(
         &self,
         shape: Shape,
@@ -109,20 +118,56 @@ impl Queue {
     ///
     /// The launch must meet the kernel's own conditions, and a raw pointer among the arguments must
     /// be valid as a reference would be.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn launch_unchecked<K: KernelFn>(
         &self,
         shape: Shape,
-        mut arguments: impl Arguments<K::Params>,
+        arguments: impl Arguments<K::Params>,
     ) -> Result<()> {
-        let (def, device, operands) = (
-            K::definition(),
-            self.checked()?.device,
-            arguments.operands(),
-        );
-        let kernel = def.code_for(device, shape, operands.as_ref())?;
+        // SAFETY: the caller vouches for it.
+        unsafe { self.launch_typed::<K, _>(shape, arguments) }
+    }
+
+    /// Binds the arguments where their types are known, so that little of it is left to run.
+    ///
+    /// # Safety
+    ///
+    /// As for [`launch_unchecked`](Self::launch_unchecked).
+    #[inline(always)]
+    unsafe fn launch_typed<K: KernelFn, A: Arguments<K::Params>>(
+        &self,
+        shape: Shape,
+        mut arguments: A,
+    ) -> Result<()> {
+        let (def, operands) = (K::definition(), arguments.operands());
+        let (operands, mut binding) = (operands.as_ref(), Binding::new(shape));
+        let (device, mut params) = (self.device(), binding.add_shared(K::params()));
+        A::try_each(
+            #[inline(always)]
+            |index| binding.add_passed(device, def, &mut params, index, &operands[index]),
+        )?;
+        let is_single_pass = is_single_pass(K::params(), shape, operands);
         // SAFETY: the arguments are the kernel's, and its own conditions are the caller's.
-        unsafe { DefinedLaunch::new(device, def, kernel, shape, operands.as_ref()) }.run(Some(self))
+        unsafe { self.launch_bound(def, &shape, is_single_pass, operands, &mut binding) }
+    }
+
+    /// # Safety
+    ///
+    /// The operands have the kernel's types and meet its own conditions, and the rest has been made of them and the shape.
+    unsafe fn launch_bound(
+        &self,
+        def: &'static KernelDef,
+        shape: &Shape,
+        is_single_pass: bool,
+        operands: &[Operand<'_>],
+        binding: &mut Binding<'_>,
+    ) -> Result<()> {
+        let device = self.checked()?.device;
+        let code = def.entry_for(device, *shape, is_single_pass)?;
+        // SAFETY: the caller vouches for it.
+        unsafe {
+            DefinedLaunch::new(device, def, code, *shape, operands).enqueue_bound(self, binding)
+        }
     }
 }
 
@@ -139,5 +184,5 @@ pub(super) fn run<K: KernelFn>(
         None => def.default_code(shape, operands.as_ref())?,
     };
     // SAFETY: the arguments are the kernel's, and the permit stands for its own conditions.
-    unsafe { DefinedLaunch::new(device, def, kernel, shape, operands.as_ref()) }.run(None)
+    unsafe { DefinedLaunch::new(device, def, kernel, shape, operands.as_ref()) }.run()
 }

@@ -79,7 +79,7 @@ pub(super) unsafe fn launch(kernel: &'static Target, device: i64, args: &KernelA
             };
             mappings::settle(|| Ok(device))?;
             // SAFETY: the operands fit the definition, and the intrinsic's caller answers for the rest.
-            unsafe { DefinedLaunch::new(device, def, code, shape, operands) }.run(None)?;
+            unsafe { DefinedLaunch::new(device, def, code, shape, operands) }.run()?;
             note.into_iter().for_each(|note| note.file(None));
         }
         Target::FromImage(kernel) => {

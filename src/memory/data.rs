@@ -21,7 +21,7 @@ impl Access {
     #[inline]
     pub(crate) fn to_atomics(self, width: Option<usize>) -> Self {
         match (self, width) {
-            (Self::Read | Self::Write, Some(width)) => Self::Atomic(width),
+            (Self::Read | Self::Write, Some(width)) => Self::Atomic(width as u8),
             _ => self,
         }
     }
@@ -155,12 +155,13 @@ impl<'a> DeviceData<'a> {
     }
 
     #[inline]
+    pub(crate) fn access(&self) -> Access {
+        self.access
+    }
+
+    #[inline]
     pub(crate) fn as_use(&self) -> Use<'a> {
-        Use {
-            pending: self.pending,
-            addresses: self.bytes.addresses(),
-            access: self.access,
-        }
+        Use::new(self.pending, self.bytes.addresses(), self.access)
     }
 
     /// Waits until the host may make its access. Fails if that would use what a failed launch wrote.
@@ -172,10 +173,7 @@ impl<'a> DeviceData<'a> {
     /// Copies it to the host, after the work that writes it.
     pub(crate) fn read(self, to: BytesMut<'_>) -> Result<()> {
         self.device.health().check()?;
-        let read = Use {
-            access: Access::Read,
-            ..self.as_use()
-        };
+        let read = Use::new(self.pending, self.bytes.addresses(), Access::Read);
         read.on_host(|| copy_through_host(Transfer::new(self.bytes, to)))
     }
 
@@ -191,7 +189,7 @@ impl<'a> DeviceData<'a> {
     pub(super) fn copy_from(self, from: DeviceData<'_>, queue: &Queue) -> Result<()> {
         let stream = queue.stream;
         // SAFETY: the stream follows the work on both, and their owners wait for it.
-        self.enqueue(queue, &[from.as_use(), self.as_use()], || unsafe {
+        self.enqueue(queue, &mut [from.as_use(), self.as_use()], || unsafe {
             let transfer = Transfer::new(from.bytes, self.to_overwrite());
             if commands::can_queue(stream.device, &transfer) {
                 return commands::copy(stream, transfer);
@@ -205,7 +203,7 @@ impl<'a> DeviceData<'a> {
 
     pub(super) fn zero(self, queue: &Queue) -> Result<()> {
         // SAFETY: `enqueue` orders the work, and has its owner wait for it.
-        self.enqueue(queue, &[self.as_use()], || unsafe {
+        self.enqueue(queue, &mut [self.as_use()], || unsafe {
             self.zero_if_overwritten(queue.stream)
         })
     }
@@ -216,13 +214,15 @@ impl<'a> DeviceData<'a> {
         if self.len() == 0 || self.bytes.gpu().is_none() {
             // SAFETY: the stream follows the work on it, and is idle.
             let fill = |()| repeat_on_host(value, unsafe { self.to_overwrite() });
-            return self.enqueue(queue, &[self.as_use()], || stream.tail().wait().map(fill));
+            return self.enqueue(queue, &mut [self.as_use()], || {
+                stream.tail().wait().map(fill)
+            });
         }
         let len = ((SEED_BYTES / value.len()).max(1) * value.len()).min(self.len());
         let mut seed = Allocation::new(stream.device, MemoryKind::Pinned, len)?;
         repeat_on_host(value, seed.bytes_mut().narrow(0, len));
         // SAFETY: the stream follows the work on it, and its owner waits for the stream. The queue keeps the seed.
-        let result = self.enqueue(queue, &[self.as_use()], || unsafe {
+        let result = self.enqueue(queue, &mut [self.as_use()], || unsafe {
             commands::copy(
                 stream,
                 Transfer::new(
@@ -252,13 +252,13 @@ impl<'a> DeviceData<'a> {
     fn enqueue(
         &self,
         queue: &Queue,
-        uses: &[Use<'_>],
+        uses: &mut [Use<'_>],
         submit: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
         if self.len() == 0 {
             return Ok(());
         }
-        queue::enqueue(queue, uses, false, || submit().map(|()| None)).map(drop)
+        queue::enqueue(queue, uses, None, || submit().map(|()| None))
     }
 
     /// # Safety

@@ -183,7 +183,7 @@ impl Mapping {
     }
 
     fn failure(&self) -> Result<Option<Arc<Failure>>> {
-        self.outcome.as_ref().map_or(Ok(None), Outcome::wait)
+        self.outcome.as_deref().map_or(Ok(None), Outcome::wait)
     }
 
     /// The region as the kernel is given it.

@@ -187,12 +187,17 @@ fn trim(device: Device) -> Result<()> {
 }
 
 /// For a call in which the driver allocates by itself.
+#[inline(always)]
 pub(crate) fn retry_after_trim<T>(device: Device, call: impl Fn() -> Result<T>) -> Result<T> {
-    match call() {
-        Err(Error::OutOfMemory { .. } | Error::StackTooLarge { .. }) => {
-            trim(device).and_then(|()| call())
+    let mut has_trimmed = false;
+    loop {
+        match call() {
+            Ok(value) => return Ok(value),
+            Err(Error::OutOfMemory { .. } | Error::StackTooLarge { .. }) if !has_trimmed => {}
+            Err(error) => return Err(error),
         }
-        result => result,
+        trim(device)?;
+        has_trimmed = true;
     }
 }
 

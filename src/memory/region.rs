@@ -47,7 +47,7 @@ impl Region {
                 true => Access::Write,
             },
             atomic_width: accesses().find_map(|access| match access {
-                Access::Atomic(width) => Some(width),
+                Access::Atomic(width) => Some(width.into()),
                 _ => None,
             }),
             misalignment: if is_nested { span.start % ALIGN } else { 0 },

@@ -181,7 +181,7 @@ impl Drop for Queue {
         let health = self.device().health();
         if health.check_alive().is_ok() {
             health.defer(self.stream.tail().wait());
-            self.ledger.close();
+            self.ledger.close(self.stream);
             streams::give_back(self.stream, self.ledger);
         }
     }

@@ -3,25 +3,33 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::{Failure, Outcome, Ticket};
+use super::backlog::Backlog;
+use super::pending::Lessee;
+use super::work::Outcomes;
+use super::{Access, Failure, Outcome, Stream, Ticket, Use};
+use crate::device::Verdict;
 use crate::error::Result;
 use crate::sync::thread::ThreadId;
-use crate::sync::{Mutex, lock, thread_id};
+use crate::sync::{Latch, Mutex, lock, thread_id};
 
 /// A queue that nobody waits for lets go of all but this many failures.
 const MAX_FAILURES: usize = 256;
 
 #[derive(Default)]
-pub(crate) struct Ledger(Mutex<Books>);
+pub(crate) struct Ledger(Latch<Books>);
 
 #[derive(Default)]
 struct Books {
-    /// What is not known to be over, oldest first.
-    open: VecDeque<(Ticket, Item)>,
+    backlog: Backlog,
+    open: Open,
     failed: Vec<Failed>,
 }
 
-pub(super) enum Item {
+/// What has been recorded and is not known to be over, oldest first.
+#[derive(Default)]
+struct Open(VecDeque<(Ticket, Item)>);
+
+enum Item {
     /// With the thread that submitted it.
     Work(Arc<Outcome>, ThreadId),
     /// The outcome of data, which no wait reports on.
@@ -48,26 +56,54 @@ pub(crate) struct Checkpoint {
 }
 
 impl Ledger {
-    /// Keeps an item until the work up to `ticket` is over.
-    #[inline]
-    pub(super) fn add(&self, ticket: Ticket, item: Item) {
-        let mut books = lock(&self.0);
-        // Another thread's later work may have come first. That is rare, and `insert` is slow even at the end.
-        let is_earlier = |(open, _): &(Ticket, Item)| open.number <= ticket.number;
-        if books.open.back().is_none_or(is_earlier) {
-            books.open.push_back((ticket, item));
-        } else {
-            let place = books.open.partition_point(is_earlier);
-            books.open.insert(place, (ticket, item));
+    /// Whether work with these uses can be [deferred](Self::defer), for which it leases their memory if it can.
+    #[inline(always)]
+    pub(super) fn lease(&'static self, stream: &Stream, uses: &[Use<'_>]) -> bool {
+        can_defer(stream, uses) || self.lease_more(stream, uses)
+    }
+
+    fn lease_more(&'static self, stream: &Stream, uses: &[Use<'_>]) -> bool {
+        // Such a device's buffers are asked at any time whether they are sound.
+        if stream.device.capabilities().queue_depth == 0 || uses.iter().any(is_atomic) {
+            return false;
         }
-        books.settle();
+        let mut books = self.0.lock();
+        books.settle(stream);
+        // Otherwise the memory is unlikely to be at rest.
+        books.open.0.is_empty() && books.backlog.lease(self, stream, uses)
+    }
+
+    /// Puts the work that has just been submitted into the backlog. Gives its verdict back if one of its leases has ended.
+    #[inline(always)]
+    pub(super) fn defer(
+        &self,
+        stream: &'static Stream,
+        uses: &[Use<'_>],
+        verdict: Option<Verdict>,
+    ) -> Result<(), Option<Verdict>> {
+        let mut books = self.0.lock();
+        if !uses.iter().all(|it| it.pending.is_leased_to(stream)) {
+            return Err(verdict);
+        }
+        books.backlog.push(stream.tail(), uses, verdict);
+        if books.backlog.has_passed(stream.done()) {
+            books.settle(stream);
+        }
+        Ok(())
+    }
+
+    /// Keeps the outcomes of this thread's work until that is over.
+    pub(super) fn add_work(&self, ticket: Ticket, outcomes: Outcomes) {
+        let mut books = self.0.lock();
+        books.open.add_work(ticket, outcomes, thread_id());
+        books.settle(ticket.stream);
     }
 
     /// Waits for the work. Fails with the first failure in it that is this thread's, or that no wait has covered.
     pub(crate) fn wait(&self, ticket: Ticket) -> Result<()> {
         ticket.wait()?;
-        let mut books = lock(&self.0);
-        books.settle();
+        let mut books = self.0.lock();
+        books.settle(ticket.stream);
         if books.failed.is_empty() {
             return Ok(());
         }
@@ -85,7 +121,9 @@ impl Ledger {
 
     pub(crate) fn checkpoint(&'static self, ticket: Ticket) -> Checkpoint {
         let failures = Arc::<Failures>::default();
-        self.add(ticket, Item::Checkpoint(failures.clone()));
+        let mut books = self.0.lock();
+        books.open.add(ticket, Item::Checkpoint(failures.clone()));
+        books.settle(ticket.stream);
         Checkpoint {
             ticket,
             ledger: self,
@@ -94,24 +132,82 @@ impl Ledger {
     }
 
     /// Ends a queue whose work is over. A failure that no event or buffer holds is dropped.
-    pub(super) fn close(&self) {
-        let mut books = lock(&self.0);
-        books.settle();
+    pub(super) fn close(&self, stream: &Stream) {
+        let mut books = self.0.lock();
+        books.settle(stream);
+        books.flush();
         books.failed.clear();
     }
 }
 
+impl Lessee for Ledger {
+    fn give_back(&self) {
+        self.0.lock().flush();
+    }
+}
+
+/// Threads may change atomics at once, so work on those cannot tell afterwards what its inputs were.
+#[inline]
+fn is_atomic(it: &Use<'_>) -> bool {
+    matches!(it.access, Access::Atomic(_))
+}
+
+#[inline(always)]
+fn can_defer(stream: &Stream, uses: &[Use<'_>]) -> bool {
+    uses.iter()
+        .all(|it| it.pending.is_leased_to(stream) && !is_atomic(it))
+}
+
+impl Open {
+    fn add_work(&mut self, ticket: Ticket, outcomes: Outcomes, launcher: ThreadId) {
+        if let Some(outcome) = outcomes.own {
+            self.add(ticket, Item::Work(outcome, launcher));
+        }
+        if let Some(outcome) = outcomes.of_data {
+            self.add(ticket, Item::Data(outcome));
+        }
+    }
+
+    /// A checkpoint comes after the work that ends at its ticket, even if that was still in the backlog.
+    fn add(&mut self, ticket: Ticket, item: Item) {
+        let place =
+            |ticket: &Ticket, item: &Item| (ticket.number, matches!(item, Item::Checkpoint(_)));
+        let new = place(&ticket, &item);
+        let is_earlier = |(ticket, item): &(Ticket, Item)| place(ticket, item) <= new;
+        // `insert` is slow even at the end.
+        if self.0.back().is_none_or(is_earlier) {
+            self.0.push_back((ticket, item));
+        } else {
+            self.0
+                .insert(self.0.partition_point(is_earlier), (ticket, item));
+        }
+    }
+}
+
 impl Books {
-    #[inline]
-    fn settle(&mut self) {
-        while let Some((ticket, item)) = self.open.pop_front_if(|(ticket, _)| ticket.is_done()) {
+    fn flush(&mut self) {
+        self.backlog
+            .flush(|ticket, outcomes, launcher| self.open.add_work(ticket, outcomes, launcher));
+    }
+
+    /// Takes out all that is known to be over, in its order.
+    fn settle(&mut self, stream: &Stream) {
+        let done = stream.done();
+        loop {
+            let next = self.open.0.front().map_or(done, |(it, _)| it.number);
+            if !self.backlog.retire(next.min(done)) {
+                self.flush();
+            }
+            let Some((ticket, item)) = self.open.0.pop_front_if(|(it, _)| it.number <= done) else {
+                return;
+            };
             match item {
                 Item::Work(outcome, launcher) => {
                     if let Some(failure) = outcome.settle() {
-                        self.note(ticket.number, failure, launcher);
+                        self.note(ticket.number, failure.clone(), launcher);
                     }
                 }
-                Item::Data(outcome) => drop(outcome.settle()),
+                Item::Data(outcome) => _ = outcome.settle(),
                 Item::Checkpoint(failures) => {
                     let before = self.failed.iter().filter(|it| it.number <= ticket.number);
                     lock(&failures).extend(before.map(|it| it.failure.clone()));
@@ -145,7 +241,7 @@ impl Checkpoint {
     /// Waits for the work, and fails with the first failure that is news to this thread.
     pub(crate) fn wait(&self) -> Result<()> {
         self.ticket.wait()?;
-        lock(&self.ledger.0).settle();
+        self.ledger.0.lock().settle(self.ticket.stream);
         report_first(&lock(&self.failures))
     }
 }

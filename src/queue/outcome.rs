@@ -1,6 +1,6 @@
 //! How a piece of work ended.
 
-use std::mem;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
@@ -9,7 +9,7 @@ use super::Ticket;
 use crate::device::Verdict;
 use crate::error::{Error, Result, write_to_stderr};
 use crate::sync::thread::ThreadId;
-use crate::sync::{Mutex, lock, thread_id};
+use crate::sync::{Latch, Mutex, lock, thread_id};
 
 /// The error of one launch, shared by all the work and data that depend on that launch.
 pub(crate) struct Failure {
@@ -59,8 +59,10 @@ pub(super) type Inputs = SmallVec<[Arc<Outcome>; 2]>;
 pub(crate) struct Outcome {
     ticket: Ticket,
     /// Empty once it is settled.
-    open: Mutex<(Inputs, Option<Verdict>)>,
-    settled: OnceLock<Option<Arc<Failure>>>,
+    open: Latch<(Inputs, Option<Verdict>)>,
+    is_settled: AtomicBool,
+    /// Set before `is_settled`, if ever.
+    failure: OnceLock<Arc<Failure>>,
 }
 
 impl Outcome {
@@ -68,60 +70,68 @@ impl Outcome {
     pub(super) fn new(ticket: Ticket, inputs: Inputs, verdict: Option<Verdict>) -> Arc<Self> {
         Arc::new(Self {
             ticket,
-            open: Mutex::new((inputs, verdict)),
-            settled: OnceLock::new(),
+            open: Latch::new((inputs, verdict)),
+            is_settled: AtomicBool::new(false),
+            failure: OnceLock::new(),
         })
     }
 
     /// Waits for the work, and gives its failure.
-    pub(crate) fn wait(self: &Arc<Self>) -> Result<Option<Arc<Failure>>> {
+    pub(crate) fn wait(&self) -> Result<Option<Arc<Failure>>> {
         self.ticket.wait()?;
-        Ok(self.settle())
+        Ok(self.settle().cloned())
     }
 
     /// The failure or the success, if the work is known to be over.
     #[inline]
-    pub(super) fn peek(self: &Arc<Self>) -> Option<Option<Arc<Failure>>> {
-        if self.ticket.is_done() {
-            return Some(self.settle());
-        }
+    pub(super) fn peek(&self) -> Option<Option<&Arc<Failure>>> {
         self.settled()
+            .or_else(|| self.ticket.is_done().then(|| self.settle()))
+    }
+
+    pub(super) fn has_succeeded(&self) -> bool {
+        matches!(self.peek(), Some(None))
     }
 
     /// The work must be over, although its ticket may not know. A chain of inputs can be too long for recursion.
-    pub(super) fn settle(self: &Arc<Self>) -> Option<Arc<Failure>> {
+    pub(super) fn settle(&self) -> Option<&Arc<Failure>> {
         let mut open = Vec::<Arc<Self>>::new();
-        loop {
-            match open.last().unwrap_or(self).try_settle() {
+        while self.settled().is_none() {
+            match open.last().map_or(self, Arc::as_ref).try_settle() {
                 Err(input) => open.push(input),
-                Ok(failure) if open.pop().is_none() => return failure,
-                Ok(_) => {}
+                Ok(()) => drop(open.pop()),
             }
         }
+        self.failure.get()
     }
 
     #[inline]
-    fn settled(&self) -> Option<Option<Arc<Failure>>> {
-        self.settled.get().cloned()
+    fn settled(&self) -> Option<Option<&Arc<Failure>>> {
+        let is_settled = self.is_settled.load(Ordering::Acquire);
+        is_settled.then(|| self.failure.get())
     }
 
     /// Fails with an input that has to be settled first.
-    fn try_settle(&self) -> Result<Option<Arc<Failure>>, Arc<Self>> {
-        let mut open = lock(&self.open);
-        if let Some(failure) = self.settled() {
-            return Ok(failure);
+    fn try_settle(&self) -> Result<(), Arc<Self>> {
+        let (inputs, verdict) = &mut *self.open.lock();
+        if self.settled().is_some() {
+            return Ok(());
         }
         let mut inherited = None;
-        for input in &open.0 {
+        for input in &*inputs {
             inherited = inherited.or(input.settled().ok_or_else(|| input.clone())?);
         }
-        let (_inputs, verdict) = mem::take(&mut *open);
         // Its own failure would most likely be an echo of that one.
-        let own = verdict.and_then(|verdict| verdict());
-        let failure = inherited.or_else(|| {
+        let own = verdict.take().and_then(|verdict| verdict.give());
+        let failure = inherited.cloned().or_else(|| {
             let told = Mutex::default();
             own.map(|error| Arc::new(Failure { error, told }))
         });
-        Ok(self.settled.get_or_init(|| failure).clone())
+        if let Some(failure) = failure {
+            self.failure.get_or_init(|| failure);
+        }
+        self.is_settled.store(true, Ordering::Release);
+        inputs.clear();
+        Ok(())
     }
 }

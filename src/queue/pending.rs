@@ -1,71 +1,67 @@
 //! The queued work that uses a buffer or a program, and the failures that have spoiled its contents.
 
-use std::collections::BTreeMap;
 use std::ops::{DerefMut, Range};
+use std::panic::RefUnwindSafe;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::ledger::Item;
 use super::outcome::Inputs;
-use super::{Failure, Outcome, Queue, Stream, Ticket};
-use crate::device::Verdict;
+use super::{Access, Outcome, Stream, Ticket};
 use crate::error::Result;
-use crate::sync::{Mutex, lock, thread_id};
-
-/// Ticks whenever work is recorded. Work that began later than a record has seen it, and waits for it.
-static CLOCK: AtomicU64 = AtomicU64::new(0);
-
-/// What work does with memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Access {
-    Read,
-    Write,
-    /// It writes without reading the old contents.
-    Overwrite,
-    /// It changes atomics of this many bytes, which other threads may hold too.
-    Atomic(usize),
-}
-
-impl Access {
-    #[inline]
-    pub(crate) fn writes(self) -> bool {
-        self != Self::Read
-    }
-
-    /// Whether memory that `failure` has spoiled fails such an access.
-    ///
-    /// A write may read too, but a thread that has had the error is taken to be replacing the contents.
-    pub(crate) fn suffers(self, failure: &Failure) -> bool {
-        match self {
-            Self::Read | Self::Atomic(_) => true,
-            Self::Write => !failure.is_known_here(),
-            Self::Overwrite => false,
-        }
-    }
-}
+use crate::sync::{AtomicU64, Latch};
 
 /// One operand of a piece of work.
 pub(crate) struct Use<'a> {
-    pub pending: &'a Pending,
+    pub(super) pending: &'a Pending,
     /// Failures spoil only the addresses that were written. Work is ordered by the whole.
-    pub addresses: Range<usize>,
-    pub access: Access,
+    pub(super) addresses: Range<usize>,
+    pub(super) access: Access,
+    /// The [`State::clock`] when it was inspected. It has seen all that was recorded before then.
+    began: u64,
+    /// Whether it is made by the one that has leased the memory, which need not wait for the lease to end.
+    is_of_lessee: bool,
 }
 
+/// One that uses memory without recording that, while nobody else wants it.
+pub(super) trait Lessee: Sync + RefUnwindSafe {
+    /// Records its uses, and ends its leases.
+    fn give_back(&self);
+}
+
+/// What inspecting some uses has found.
 #[derive(Default)]
-pub(crate) struct Pending {
-    state: Mutex<State>,
+pub(super) struct Findings {
+    /// The work that they must wait for.
+    pub conflicts: Vec<Ticket>,
+    /// The work whose failure they would suffer.
+    pub inputs: Inputs,
+    /// Whether any of that is known to have failed.
+    pub has_failure: bool,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Pending(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    /// The address of the lessee's stream, or 0. This and its place in the lessee's list change with [`State::lessee`].
+    leased_to: AtomicU64,
+    place: AtomicUsize,
+    state: Latch<State>,
     /// Whether the contents have been found to come from no failed work, since they were last written.
     is_sound: AtomicBool,
 }
 
 #[derive(Default)]
-struct State {
-    /// More than one only if threads have written atomics at once.
+pub(super) struct State {
+    lessee: Option<&'static dyn Lessee>,
+    /// Ticks whenever a use is recorded.
+    clock: u64,
+    /// More than one only if threads have written at once.
     writers: Vec<Record>,
-    /// Since the last write, by the address of their stream.
-    readers: BTreeMap<usize, Record>,
+    /// Each stream's last read since the last write, sorted by the address of the stream.
+    readers: Vec<Record>,
     /// The work that the contents come from, unless it is known to have succeeded.
     origins: Vec<Origin>,
 }
@@ -84,226 +80,261 @@ struct Origin {
     recorded: u64,
 }
 
-/// Has `submit` add work to `queue`, after the work that conflicts with its uses, which then remember it.
-///
-/// Gives its outcome, unless it cannot fail. `writes_more` says that it writes memory besides these.
-#[inline]
-pub(crate) fn enqueue(
-    queue: &Queue,
-    uses: &[Use<'_>],
-    writes_more: bool,
-    submit: impl FnOnce() -> Result<Option<Verdict>>,
-) -> Result<Option<Arc<Outcome>>> {
-    let Queue { stream, ledger, .. } = *queue;
-    stream.begin(footprint(uses))?;
-    let began = CLOCK.load(Ordering::Acquire);
-    let outputs = uses.iter().filter(|it| it.access.writes()).count() + usize::from(writes_more);
-    let (mut inputs, mut carried) = (Inputs::new(), Inputs::new());
-    for it in uses {
-        // Atomics that are all that it writes stay spoiled, but nothing else is harmed by them.
-        let is_apart = outputs == 1 && matches!(it.access, Access::Atomic(_));
-        let origins = if is_apart { &mut carried } else { &mut inputs };
-        for ticket in it.inspect(Some(stream), origins) {
-            stream.follow(ticket)?;
-        }
-    }
-
-    let verdict = submit().inspect_err(|_| {
-        // Part of it may be queued.
-        uses.iter().for_each(|it| drop(it.record(stream, began)));
-    })?;
-    let verdict = renew_known_failure(&mut inputs, verdict);
-    let (tail, can_fail) = (stream.tail(), verdict.is_some() || !inputs.is_empty());
-    let outcome = can_fail.then(|| Outcome::new(tail, inputs, verdict));
-    if let Some(outcome) = outcome.clone() {
-        ledger.add(tail, Item::Work(outcome, thread_id()));
-    }
-    let mut origin = outcome.clone();
-    if !carried.is_empty() {
-        carried.extend(origin);
-        let data = Outcome::new(tail, carried, None);
-        ledger.add(tail, Item::Data(data.clone()));
-        origin = Some(data);
-    }
-    for it in uses {
-        let (mut state, recorded) = it.record(stream, began);
-        if it.access.writes() {
-            state.forget_origins(&it.addresses, began);
-            state.origins.extend(origin.clone().map(|outcome| Origin {
-                addresses: it.addresses.clone(),
-                outcome,
-                recorded,
-            }));
-        }
-    }
-    Ok(outcome)
-}
-
-/// To use data whose error this thread has had is a new failure, which waits must not pass over as known.
-#[inline]
-fn renew_known_failure(inputs: &mut Inputs, verdict: Option<Verdict>) -> Option<Verdict> {
-    let mut known = None;
-    inputs.retain(|input| {
-        let failure = input.peek().flatten().filter(|it| it.is_known_here());
-        failure.map(|it| known.get_or_insert(it.report())).is_none()
-    });
-    match known {
-        Some(error) => Some(Box::new(|| verdict.and_then(|own| own()).or(Some(error)))),
-        None => verdict,
-    }
-}
-
-#[inline]
-fn footprint(uses: &[Use<'_>]) -> u64 {
-    let hash = |it: &Use<'_>| {
-        let key = (ptr::from_ref(it.pending).addr() as u64) << 1 | u64::from(it.access.writes());
-        let mixed = key.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        mixed ^ mixed >> 32
-    };
-    let memory = uses.iter().filter(|it| !it.addresses.is_empty());
-    memory.map(hash).fold(0, u64::wrapping_add)
-}
-
 impl<'a> Use<'a> {
+    #[inline]
+    pub(crate) fn new(pending: &'a Pending, addresses: Range<usize>, access: Access) -> Self {
+        Self {
+            pending,
+            addresses,
+            access,
+            began: 0,
+            is_of_lessee: false,
+        }
+    }
+
+    pub(super) fn of_lessee(pending: &'a Pending, addresses: Range<usize>, access: Access) -> Self {
+        Self {
+            is_of_lessee: true,
+            ..Self::new(pending, addresses, access)
+        }
+    }
+
     /// Waits until the host may make this access, and has `access` make it. Fails if it would use spoiled contents.
-    pub(crate) fn on_host<T>(&self, access: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (began, mut origins) = (CLOCK.load(Ordering::Acquire), Inputs::new());
-        let conflicts = self.inspect(None, &mut origins);
-        conflicts.into_iter().try_for_each(Ticket::wait)?;
-        let mut failures = origins.iter().filter_map(Outcome::settle);
+    pub(crate) fn on_host<T>(mut self, access: impl FnOnce() -> Result<T>) -> Result<T> {
+        let mut found = Findings::default();
+        self.inspect(None, &mut found);
+        found.conflicts.into_iter().try_for_each(Ticket::wait)?;
+        let mut failures = found.inputs.iter().filter_map(|input| input.settle());
         if let Some(failure) = failures.find(|failure| self.access.suffers(failure)) {
             return Err(failure.report());
         }
         let result = access()?;
         if self.access.writes() {
-            lock(&self.pending.state).forget_origins(&self.addresses, began);
+            self.state().forget_origins(&self);
         }
         Ok(result)
     }
 
-    /// The work that it must wait for, as work on `stream` or as the host. Adds that whose failure it would suffer.
-    #[inline]
-    fn inspect(&self, stream: Option<&'static Stream>, origins: &mut Inputs) -> Vec<Ticket> {
-        let mut state = lock(&self.pending.state);
-        state.origins.retain(|origin| {
-            let failure = origin.outcome.peek();
-            let matters = match &failure {
-                Some(Some(failure)) => self.access.suffers(failure),
-                Some(None) => return false,
+    /// Looks at the work before it, as work on `stream` or as the host.
+    pub(super) fn inspect(&mut self, stream: Option<&'static Stream>, found: &mut Findings) {
+        let state = &mut *self.state();
+        self.began = state.clock;
+        let mut has_success = false;
+        for origin in &state.origins {
+            let matters = match origin.outcome.peek() {
                 None => self.access != Access::Overwrite,
+                Some(None) => {
+                    has_success = true;
+                    false
+                }
+                Some(Some(failure)) => {
+                    found.has_failure = true;
+                    self.access.suffers(failure)
+                }
             };
             if matters && overlap(&origin.addresses, &self.addresses) {
-                origins.push(origin.outcome.clone());
+                found.inputs.push(origin.outcome.clone());
             }
-            true
-        });
-        // A stream that has read since a write is behind that write already.
-        let last_read = stream.and_then(|stream| state.readers.get(&key(stream)));
-        let seen = last_read.map_or(0, |read| read.began);
-        let mut conflicts = Vec::new();
-        let mut consider = |&Record { ticket, .. }| {
-            if stream.is_none_or(|stream| !ticket.is_in(stream)) && !ticket.is_done() {
-                ticket.note_wait();
-                conflicts.push(ticket);
-            }
-        };
-        let writers = state.writers.iter().filter(|write| write.recorded >= seen);
-        writers.for_each(&mut consider);
-        if self.access.writes() {
-            state.readers.values().for_each(consider);
         }
-        conflicts
+        if has_success {
+            state.origins.retain(|it| !it.outcome.has_succeeded());
+        }
+        let is_elsewhere = |it: &Record| {
+            stream.is_none_or(|stream| !it.ticket.is_in(stream)) && !it.ticket.is_done()
+        };
+        let mut wait_for = |it: &Record| {
+            it.ticket.note_wait();
+            found.conflicts.push(it.ticket);
+        };
+        for write in &state.writers {
+            if is_elsewhere(write) && stream.is_none_or(|it| !state.has_read_since(it, write)) {
+                wait_for(write);
+            }
+        }
+        if self.access.writes() {
+            let readers = state.readers.iter();
+            readers.filter(|it| is_elsewhere(it)).for_each(wait_for);
+        }
     }
 
-    /// Notes that what `stream` holds so far makes this use. Gives the time of that.
-    #[inline]
-    fn record(
-        &self,
-        stream: &'static Stream,
-        began: u64,
-    ) -> (impl DerefMut<Target = State> + use<'a>, u64) {
-        let mut state = lock(&self.pending.state);
+    /// Notes that the work up to `ticket` makes this use.
+    pub(super) fn record(&self, ticket: Ticket) -> impl DerefMut<Target = State> + use<'a> {
+        let mut state = self.state();
         let record = Record {
-            ticket: stream.tail(),
-            began,
-            recorded: CLOCK.fetch_add(1, Ordering::AcqRel),
+            ticket,
+            began: self.began,
+            recorded: state.clock,
         };
+        state.clock += 1;
         if self.access.writes() {
-            // Whoever waits for this write waits for all that it followed.
-            let is_unseen = |old: &Record| old.recorded >= began && !old.ticket.is_in(stream);
-            state.writers.retain(is_unseen);
-            state.readers.retain(|_, old| is_unseen(old));
-            state.writers.push(record);
-            self.pending.is_sound.store(false, Ordering::Relaxed);
+            state.add_writer(record);
+            self.pending.0.is_sound.store(false, Ordering::Relaxed);
         } else {
-            state.readers.insert(key(stream), record);
+            match state.find_reader(ticket.stream) {
+                // Threads that share a stream may get here in either order.
+                Ok(index) if state.readers[index].ticket.number > ticket.number => {}
+                Ok(index) => state.readers[index] = record,
+                Err(index) => state.readers.insert(index, record),
+            }
         }
-        (state, record.recorded)
+        state
+    }
+
+    /// The same for work that is not known to follow any other stream's.
+    pub(super) fn record_unordered(&mut self, ticket: Ticket) {
+        self.began = 0;
+        self.record(ticket);
+    }
+
+    fn state(&self) -> impl DerefMut<Target = State> + use<'a> {
+        self.pending.state(self.is_of_lessee)
     }
 }
 
 impl Pending {
+    /// With all uses recorded in it, unless the lessee asks.
+    fn state(&self, is_for_lessee: bool) -> impl DerefMut<Target = State> {
+        loop {
+            let state = self.0.state.lock();
+            let Some(lessee) = state.lessee.filter(|_| !is_for_lessee) else {
+                return state;
+            };
+            drop(state);
+            lessee.give_back();
+        }
+    }
+
+    /// Grants a lease if the memory is at rest: no other stream has work on it, and its contents are known to be sound.
+    pub(super) fn lease(&self, lessee: &'static dyn Lessee, stream: &Stream, place: usize) -> bool {
+        let state = &mut *self.0.state.lock();
+        let is_ordered = |it: &Record| it.ticket.is_in(stream) || it.ticket.is_done();
+        let is_at_rest = state.lessee.is_none()
+            && state.writers.iter().chain(&state.readers).all(is_ordered)
+            && state.origins.iter().all(|it| it.outcome.has_succeeded());
+        if is_at_rest {
+            state.origins.clear();
+            state.readers.retain(|it| !it.ticket.is_done());
+            state.lessee = Some(lessee);
+            self.0.place.store(place, Ordering::Relaxed);
+            self.0.leased_to.store(key(stream), Ordering::Relaxed);
+        }
+        is_at_rest
+    }
+
+    pub(super) fn end_lease(&self) {
+        let mut state = self.0.state.lock();
+        self.0.leased_to.store(0, Ordering::Relaxed);
+        state.lessee = None;
+    }
+
+    #[inline]
+    pub(super) fn is_leased_to(&self, stream: &Stream) -> bool {
+        self.0.leased_to.load(Ordering::Relaxed) == key(stream)
+    }
+
+    /// The one that it was given with its lease.
+    #[inline]
+    pub(super) fn place(&self) -> usize {
+        self.0.place.load(Ordering::Relaxed)
+    }
+
     /// One load, which gives `false` until [`check_if_sound`](Self::check_if_sound) has found otherwise.
     #[cfg(not(offload_device))]
     #[inline]
     pub(crate) fn is_sound(&self) -> bool {
-        self.is_sound.load(Ordering::Relaxed)
+        self.0.is_sound.load(Ordering::Relaxed)
     }
 
     /// For a device that does its work inside each call. It gives a failure to nobody, so waits still return that.
     #[cfg(not(offload_device))]
     pub(crate) fn check_if_sound(&self) {
-        let origins = lock(&self.state).origins.clone();
-        origins.iter().for_each(|it| drop(it.outcome.settle()));
-        let state = lock(&self.state);
-        let is_sound = (state.origins.iter()).all(|it| matches!(it.outcome.peek(), Some(None)));
-        self.is_sound.store(is_sound, Ordering::Relaxed);
+        let origins = self.state(false).origins.clone();
+        origins.iter().for_each(|it| _ = it.outcome.settle());
+        let state = self.state(false);
+        let is_sound = (state.origins.iter()).all(|it| it.outcome.has_succeeded());
+        self.0.is_sound.store(is_sound, Ordering::Relaxed);
     }
 
     /// For memory whose contents no longer matter.
     pub(crate) fn forget_failures(&self) {
         // They are printed when dropped, which should not happen under the lock.
-        let origins = std::mem::take(&mut lock(&self.state).origins);
+        let origins = std::mem::take(&mut self.state(false).origins);
         drop(origins);
     }
 
     /// Waits for all of it.
     pub(crate) fn wait(&self) -> Result<()> {
-        let all = Use {
-            pending: self,
-            addresses: 0..0,
-            access: Access::Overwrite,
-        };
-        all.on_host(|| Ok(()))
+        Use::new(self, 0..0, Access::Overwrite).on_host(|| Ok(()))
     }
 }
 
 impl State {
-    /// Forgets where these addresses had their contents from at the time `began`.
+    /// Notes where the addresses of the write that has just been recorded have their contents from.
     #[inline]
-    fn forget_origins(&mut self, addresses: &Range<usize>, began: u64) {
-        let mut remains = Vec::new();
-        self.origins.retain(|origin| {
-            let old = &origin.addresses;
-            if origin.recorded >= began || !overlap(old, addresses) {
-                return true;
-            }
-            let sides = [old.start..addresses.start, addresses.end..old.end];
+    pub(super) fn set_origin(&mut self, write: &Use<'_>, outcome: Option<&Arc<Outcome>>) {
+        self.forget_origins(write);
+        if let Some(outcome) = outcome {
+            self.origins.push(Origin {
+                addresses: write.addresses.clone(),
+                outcome: outcome.clone(),
+                recorded: self.clock - 1,
+            });
+        }
+    }
+
+    /// Forgets where the addresses of a write had their contents from when it began.
+    #[inline]
+    fn forget_origins(&mut self, write: &Use<'_>) {
+        let new = &write.addresses;
+        let is_replaced = |old: &Origin| old.recorded < write.began && overlap(&old.addresses, new);
+        // Most writes are of the same range as the one before.
+        self.origins
+            .pop_if(|old| old.addresses == *new && is_replaced(old));
+        if !self.origins.iter().any(is_replaced) {
+            return;
+        }
+        let replaced: Vec<_> = self.origins.extract_if(.., |it| is_replaced(it)).collect();
+        for old in replaced {
+            let sides = [old.addresses.start..new.start, new.end..old.addresses.end];
             let sides = sides.into_iter().filter(|side| !side.is_empty());
-            remains.extend(sides.map(|addresses| Origin {
+            self.origins.extend(sides.map(|addresses| Origin {
                 addresses,
-                ..origin.clone()
+                ..old.clone()
             }));
-            false
-        });
-        self.origins.append(&mut remains);
+        }
+    }
+
+    /// Whoever waits for a write waits for all that it followed, so that is forgotten.
+    #[inline]
+    fn add_writer(&mut self, write: Record) {
+        let is_unseen = |old: &Record| match old.ticket.is_in(write.ticket.stream) {
+            true => old.ticket.number > write.ticket.number,
+            false => old.recorded >= write.began,
+        };
+        self.writers.retain(is_unseen);
+        self.readers.retain(is_unseen);
+        self.writers.push(write);
+    }
+
+    /// Such a stream is behind the write already.
+    fn has_read_since(&self, stream: &Stream, write: &Record) -> bool {
+        let index = self.find_reader(stream);
+        index.is_ok_and(|index| self.readers[index].began > write.recorded)
+    }
+
+    #[inline]
+    fn find_reader(&self, stream: &Stream) -> Result<usize, usize> {
+        self.readers
+            .binary_search_by_key(&key(stream), |it| key(it.ticket.stream))
     }
 }
 
-fn key(stream: &Stream) -> usize {
-    ptr::from_ref(stream).addr()
+#[inline]
+fn key(stream: &Stream) -> u64 {
+    ptr::from_ref(stream).addr() as u64
 }
 
+#[inline]
 pub(crate) fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use super::footprint::Footprints;
 use crate::device::{Device, Events, RawEvent, RawQueue};
 use crate::error::Result;
-use crate::sync::{AtomicU64, Mutex, lock};
+use crate::sync::{AtomicU64, Latch, Mutex, lock};
 
 /// A stream that is full waits for about this fraction of its work, so that the device stays busy.
 const STEPS: u64 = 7;
@@ -21,11 +21,15 @@ pub(crate) struct Stream {
     /// Tells the streams of one device apart in a trace.
     pub number: usize,
     pub(super) raw: Box<dyn RawQueue>,
+    /// The submissions that it waits for at a time when it is full.
+    step: u64,
     submitted: AtomicU64,
     completed: AtomicU64,
     /// Points that can be waited for without waiting for the work after them, oldest first.
     events: Mutex<VecDeque<(u64, Arc<dyn RawEvent>)>>,
-    footprints: Mutex<Footprints>,
+    footprints: Latch<Footprints>,
+    /// That of the last piece of work, which the next often shares.
+    last_footprint: AtomicU64,
 }
 
 /// The work submitted to a stream up to some moment.
@@ -41,10 +45,12 @@ impl Stream {
             device,
             number,
             raw,
+            step: device.capabilities().queue_depth.div_ceil(STEPS),
             submitted: AtomicU64::new(0),
             completed: AtomicU64::new(0),
             events: Mutex::default(),
-            footprints: Mutex::default(),
+            footprints: Latch::default(),
+            last_footprint: AtomicU64::new(0),
         }
     }
 
@@ -55,6 +61,12 @@ impl Stream {
             stream: self,
             number: self.submitted.load(Ordering::Acquire),
         }
+    }
+
+    /// The number up to which its work is known to be done.
+    #[inline]
+    pub(super) fn done(&self) -> u64 {
+        self.completed.load(Ordering::Acquire)
     }
 
     /// Like [`tail`](Self::tail), for a ticket whose waits should leave out the work that comes next.
@@ -70,29 +82,47 @@ impl Stream {
     }
 
     /// Opens a piece of work. A buffer of the last piece that this one leaves alone should not have to wait for it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin(&'static self, footprint: u64) -> Result<()> {
-        if self.has_events() && lock(&self.footprints).needs_event(footprint) {
+        if self.last_footprint.load(Ordering::Relaxed) == footprint || !self.has_events() {
+            return Ok(());
+        }
+        self.last_footprint.store(footprint, Ordering::Relaxed);
+        if self.footprints.lock().needs_event(footprint) {
             self.event_after(self.tail())?;
         }
         Ok(())
     }
 
     /// Makes a call that adds work to the queue.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn submit<T>(
         &'static self,
         call: impl FnOnce(&dyn RawQueue) -> Result<T>,
     ) -> Result<T> {
-        self.make_room()?;
-        let result = call(&*self.raw);
-        // After the call, so that an idle queue has passed every number drawn before it was asked.
+        if self.tail().number > self.done() + self.step {
+            self.make_room()?;
+        }
         // A failed call counts too, since part of its work may be queued.
+        match call(&*self.raw) {
+            Ok(value) => {
+                self.count();
+                Ok(value)
+            }
+            Err(error) => {
+                self.count();
+                Err(error)
+            }
+        }
+    }
+
+    /// Comes after the call, so that an idle queue has passed every number drawn before it was asked.
+    #[inline(always)]
+    fn count(&self) {
         let number = self.submitted.fetch_add(1, Ordering::AcqRel) + 1;
-        if self.device.capabilities().queue_depth == 0 {
+        if self.step == 0 {
             self.advance(number);
         }
-        result
     }
 
     /// Calls `function` once the work submitted so far is done, unless the device faults first.
@@ -110,21 +140,16 @@ impl Stream {
     }
 
     /// A driver whose queue is full would wait inside the call, under the lock that all threads need.
-    #[inline]
     fn make_room(&'static self) -> Result<()> {
         let (tail, depth) = (self.tail(), self.device.capabilities().queue_depth);
-        let step = depth.div_ceil(STEPS);
-        let before = |count| Ticket {
-            stream: self,
-            number: tail.number.saturating_sub(count),
-        };
-        if depth == 0 || before(step).is_done() {
+        if depth == 0 {
             return Ok(());
         }
-        if tail.number.is_multiple_of(step) && self.has_events() {
+        if tail.number.is_multiple_of(self.step) && self.has_events() {
             self.event_after(tail)?;
         }
-        before(depth - 1).wait()
+        let number = tail.number.saturating_sub(depth - 1);
+        Ticket { number, ..tail }.wait()
     }
 
     /// Makes the work submitted from now on wait for `ticket`. Where the device cannot, the host waits now.
@@ -170,7 +195,7 @@ impl Ticket {
     /// Notes that a buffer is about to wait for it.
     pub(super) fn note_wait(self) {
         if self.number < self.stream.tail().number {
-            lock(&self.stream.footprints).note_early_wait();
+            self.stream.footprints.lock().note_early_wait();
         }
     }
 
@@ -182,7 +207,7 @@ impl Ticket {
     /// Whether the work is known to be done, without asking the driver.
     #[inline]
     pub(crate) fn is_done(self) -> bool {
-        self.stream.completed.load(Ordering::Acquire) >= self.number
+        self.stream.done() >= self.number
     }
 
     /// Whether the work is done.

@@ -73,6 +73,28 @@ fn work_before_and_after_a_failure_is_not_touched_by_it() -> Result<()> {
     Ok(())
 }
 
+/// The loop is longer than a driver's queue, so most of it is over before the host looks.
+#[test]
+fn a_failure_late_in_a_long_loop_spoils_only_what_follows_from_it() -> Result<()> {
+    const STEPS: u32 = 1500;
+    let queue = queue();
+    let [mut step, mut early, mut all, mut apart] = buffers();
+    for number in 1..=STEPS {
+        // With 0 it panics.
+        queue.launch::<gpu::set>(ONE, (u32::from(number != STEPS - 2), &mut step))?;
+        queue.launch::<gpu::add>(ONE, (&step, &mut all))?;
+        if number < STEPS - 2 {
+            queue.launch::<gpu::add>(ONE, (&step, &mut early))?;
+        }
+        queue.launch::<gpu::set>(ONE, (number, &mut apart))?;
+    }
+    assert_eq!(early.to_vec()?, [STEPS - 3; 4]);
+    assert_eq!(apart.to_vec()?, [STEPS; 4]);
+    assert_fails(queue.wait(), "set");
+    assert_fails(all.to_vec(), "set");
+    queue.wait()
+}
+
 #[test]
 fn spoiled_data_fails_every_read_until_it_is_written_again() -> Result<()> {
     type Mend<'a> = &'a dyn Fn(&mut Buffer<u32>) -> Result<()>;

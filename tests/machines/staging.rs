@@ -35,7 +35,8 @@ unsafe extern "C" fn sched_getaffinity(
 fn several_laps_of_the_ring_arrive_whole_in_bounded_pinned_memory() {
     let child = child(|| {
         let cpus = Device::cpu().unwrap().properties().compute_units;
-        tools::needs(cpus >= 4, "a CPU quota of four or more, or none");
+        let wanted: u32 = env::var(CPUS).unwrap().parse().unwrap();
+        tools::needs(cpus >= wanted, "a CPU quota of seven or more, or none");
         devices();
         let driver = Driver::ALL
             .into_iter()
@@ -54,10 +55,11 @@ fn several_laps_of_the_ring_arrive_whole_in_bounded_pinned_memory() {
         );
     });
     let llvm = llvm();
-    for driver in Driver::ALL {
+    // With three the caller copies too, through half of the ring.
+    for (driver, cpus) in [(Driver::Cuda, "3"), (Driver::Cuda, "7"), (Driver::Hsa, "7")] {
         child
             .on(&llvm, &[StandIn::new(driver)])
-            .env(CPUS, "4")
+            .env(CPUS, cpus)
             .run();
     }
 }

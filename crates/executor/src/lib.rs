@@ -18,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use cpu::cpu;
 pub use health::Health;
+pub use offload_rt_loader::Latch;
 pub use properties::{Backend, Properties};
 pub use seam::*;
 

@@ -76,7 +76,7 @@ pub struct Capabilities {
     pub failures_strand_work: bool,
     /// Its queues can copy straight to another device of the same backend.
     pub copies_to_peers: bool,
-    /// The limit on a block's size times the grid's, along each axis.
+    /// The limit on a block's size times the grid's, along each axis. It is at least `u32::MAX`.
     pub max_threads_along_axis: u64,
 }
 
@@ -245,13 +245,25 @@ pub trait RawKernel: Shareable {
 }
 
 /// Says whether a launch failed by itself.
-pub type Verdict = Box<dyn FnOnce() -> Option<Error> + Send>;
+pub type Verdict = Box<dyn RawVerdict>;
+
+/// A closure would do, but an executor could not use its box again.
+pub trait RawVerdict: Send {
+    /// The launch's error, if it has one.
+    fn give(self: Box<Self>) -> Option<Error>;
+}
+
+impl<F: FnOnce() -> Option<Error> + Send> RawVerdict for F {
+    fn give(self: Box<Self>) -> Option<Error> {
+        self()
+    }
+}
 
 /// A launch whose data is already where the kernel finds it.
 #[derive(Clone, Copy)]
 pub struct RawLaunch<'a> {
     /// Its threads and their shared memory.
-    pub shape: CheckedShape,
+    pub shape: &'a CheckedShape,
     /// In the order of the kernel's parameters.
     pub arguments: &'a [RawArgument<'a>],
     /// For a kernel from another compiler, where each argument goes. One from `#[offload_kernel]` follows

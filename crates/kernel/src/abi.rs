@@ -149,6 +149,7 @@ impl Passing {
     }
 
     /// How many of a length and a width follow the address.
+    #[inline]
     pub fn extents(self) -> usize {
         match self {
             Self::Slice | Self::SliceMut => 1,

@@ -168,6 +168,10 @@ fn launchable(kernel: &Kernel) -> TokenStream {
         },
         false => quote!(&__KERNEL_0),
     };
+    let definition = match kernel.is_generic() {
+        true => quote!(Self::__DEFINITION),
+        false => quote!(__DEFINITION_0),
+    };
     let safe = kernel
         .is_safe()
         .then(|| quote!(unsafe impl #generics __rt::SafeKernel for #name #arguments #bounds {}));
@@ -193,6 +197,11 @@ fn launchable(kernel: &Kernel) -> TokenStream {
             #[inline]
             fn definition() -> &'static __rt::KernelDef {
                 #lookup
+            }
+
+            #[inline]
+            fn params() -> &'static [__rt::ParamDef] {
+                const { #definition.params }
             }
         }
         #safe

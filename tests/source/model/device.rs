@@ -45,7 +45,17 @@ pub enum Events {
     None,
 }
 
-pub type Verdict = Box<dyn FnOnce() -> Option<Error> + Send>;
+pub type Verdict = Box<dyn RawVerdict>;
+
+pub trait RawVerdict: Send {
+    fn give(self: Box<Self>) -> Option<Error>;
+}
+
+impl<F: FnOnce() -> Option<Error> + Send> RawVerdict for F {
+    fn give(self: Box<Self>) -> Option<Error> {
+        self()
+    }
+}
 
 pub trait RawQueue: Send + Sync {
     fn progress(&self, submitted: u64) -> Result<u64>;

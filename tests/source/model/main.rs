@@ -13,15 +13,21 @@ mod scenarios;
 #[allow(noop_method_call, reason = "the real error is not a reference")]
 #[path = "../../../src/queue"]
 mod queue {
+    mod access;
+    mod backlog;
+    mod enqueue;
     mod footprint;
     mod ledger;
     mod outcome;
     mod pending;
     mod stream;
     mod wait;
+    mod work;
 
+    pub(crate) use access::Access;
+    pub(crate) use enqueue::{OnHost, enqueue};
     pub(crate) use outcome::{Failure, Outcome};
-    pub(crate) use pending::{Access, Pending, Use, enqueue};
+    pub(crate) use pending::{Pending, Use};
     pub(crate) use stream::{Stream, Ticket};
 
     use crate::device::{Device, Worker};
@@ -57,7 +63,7 @@ mod queue {
 
         pub fn close(self) {
             self.stream.tail().wait().unwrap();
-            self.ledger.close();
+            self.ledger.close(self.stream);
             self.stream.raw.stop();
         }
     }
@@ -67,6 +73,19 @@ mod sync {
     pub use shuttle::sync::Mutex;
     pub use shuttle::sync::atomic::AtomicU64;
     pub use shuttle::thread;
+
+    #[derive(Default)]
+    pub struct Latch<T>(Mutex<T>);
+
+    impl<T> Latch<T> {
+        pub fn new(value: T) -> Self {
+            Self(Mutex::new(value))
+        }
+
+        pub fn lock(&self) -> shuttle::sync::MutexGuard<'_, T> {
+            lock(&self.0)
+        }
+    }
 
     pub fn thread_id() -> thread::ThreadId {
         thread::current().id()

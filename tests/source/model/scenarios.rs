@@ -7,7 +7,7 @@ use shuttle::thread;
 
 use crate::device::{Device, Events};
 use crate::error::{PRINTED, Result};
-use crate::queue::{self, Access, Outcome, Pending, Queue, Use};
+use crate::queue::{self, Access, OnHost, Pending, Queue, Use};
 
 const ITERATIONS: usize = 500;
 const ATOMIC: Access = Access::Atomic(8);
@@ -22,10 +22,14 @@ struct Cell {
 impl Cell {
     fn used_for(&self, access: Access) -> Use<'_> {
         let address = Arc::as_ptr(&self.value).addr();
-        Use {
-            pending: &self.pending,
-            addresses: address..address + 1,
-            access,
+        Use::new(&self.pending, address..address + 1, access)
+    }
+
+    /// Another number of the same buffer.
+    fn neighbour(&self) -> Self {
+        Self {
+            pending: self.pending.clone(),
+            value: Arc::default(),
         }
     }
 
@@ -36,17 +40,22 @@ impl Cell {
 }
 
 /// Adds `from`, or else 1, to `to`. It fails with `failure`.
-fn launch(
+fn launch(queue: Queue, from: Option<&Cell>, to: (&Cell, Access), failure: Option<&'static str>) {
+    launch_with(queue, from, to, failure, None);
+}
+
+fn launch_with(
     queue: Queue,
     from: Option<&Cell>,
     (to, access): (&Cell, Access),
     failure: Option<&'static str>,
-) -> Arc<Outcome> {
+    on_host: Option<OnHost<'_>>,
+) {
     let read = from.map(|it| it.used_for(Access::Read));
-    let uses: Vec<_> = read.into_iter().chain([to.used_for(access)]).collect();
+    let mut uses: Vec<_> = read.into_iter().chain([to.used_for(access)]).collect();
     let (from, sum) = (from.map(|it| it.value.clone()), to.value.clone());
     let has_run = Arc::new(AtomicU64::new(0));
-    let outcome = queue::enqueue(&queue, &uses, false, || {
+    let queued = queue::enqueue(&queue, &mut uses, on_host, || {
         let ran = has_run.clone();
         queue.run(move || {
             let amount = from.map_or(1, |from| from.load(SeqCst));
@@ -62,7 +71,14 @@ fn launch(
             failure
         })))
     });
-    outcome.unwrap().unwrap()
+    queued.unwrap();
+}
+
+/// Keeps its next work from starting for many steps of the other threads.
+fn delay(queue: Queue) {
+    queue
+        .run(|| (0..40).for_each(|_| thread::yield_now()))
+        .unwrap();
 }
 
 /// Runs a scenario on three queues of each kind of driver. It must leave `unheard` printed, and nothing else.
@@ -90,7 +106,7 @@ fn a_write_comes_after_the_reads_and_writes_of_other_queues() {
             for (queue, sum) in [(a, &y), (c, &z)] {
                 let x = &x;
                 scope.spawn(move || {
-                    (0..2).for_each(|_| _ = launch(queue, Some(x), (sum, Access::Write), None))
+                    (0..2).for_each(|_| launch(queue, Some(x), (sum, Access::Write), None))
                 });
             }
         });
@@ -125,8 +141,14 @@ fn threads_that_share_atomics_get_their_own_outcomes_and_the_atomics_stay_spoile
             for (queue, failure) in [(a, Some("guilty")), (b, None), (c, None)] {
                 let total = &total;
                 scope.spawn(move || {
-                    let outcome = launch(queue, None, (total, ATOMIC), failure);
-                    assert_eq!(outcome.wait().unwrap().map(|it| it.report()), failure);
+                    let mut outcome = None;
+                    let on_host = OnHost {
+                        is_written: false,
+                        outcome: &mut outcome,
+                    };
+                    launch_with(queue, None, (total, ATOMIC), failure, Some(on_host));
+                    let own = outcome.unwrap().wait().unwrap();
+                    assert_eq!(own.map(|it| it.report()), failure);
                 });
             }
         });
@@ -205,5 +227,118 @@ fn an_event_fails_for_every_thread_whoever_waits_first() {
             scope.spawn(|| assert_eq!((before.wait(), after.wait()), (Ok(()), Err("guilty"))));
             assert_eq!(queue.wait(), Err("guilty"));
         });
+    });
+}
+
+#[test]
+fn a_failure_in_a_loop_spoils_only_what_follows_from_it_whoever_looks_meanwhile() {
+    check(&[], |[queue, other, _]| {
+        let [input, early, x, y, late, copy] = <[Cell; 6]>::default();
+        launch(queue, None, (&input, Access::Write), None);
+        thread::scope(|scope| {
+            scope.spawn(|| assert_eq!(input.read(), Ok(1)));
+            scope.spawn(|| launch(other, Some(&input), (&copy, Access::Write), None));
+            launch(queue, Some(&input), (&x, Access::Write), None);
+            launch(queue, Some(&x), (&early, Access::Write), None);
+            launch(queue, Some(&input), (&x, Access::Write), Some("guilty"));
+            launch(queue, Some(&x), (&y, Access::Write), Some("echo"));
+            launch(queue, Some(&input), (&y, Access::Write), None);
+            launch(queue, Some(&input), (&late, Access::Write), None);
+        });
+        assert_eq!((queue.wait(), queue.wait()), (Err("guilty"), Ok(())));
+        let (sound, spoiled) = ([&early, &late, &copy], [&x, &y]);
+        assert_eq!(sound.map(Cell::read), [Ok(1); 3]);
+        assert_eq!(spoiled.map(Cell::read), [Err("guilty"); 2]);
+    });
+}
+
+#[test]
+fn threads_that_write_parts_of_one_buffer_are_all_waited_for() {
+    check(&[], |[a, b, c]| {
+        let [first, sum] = <[Cell; 2]>::default();
+        let parts = [first.neighbour(), first.neighbour(), first];
+        thread::scope(|scope| {
+            for (queue, part) in [a, a, b].into_iter().zip(&parts) {
+                scope.spawn(move || {
+                    (0..2).for_each(|_| launch(queue, None, (part, Access::Write), None))
+                });
+            }
+        });
+        for part in &parts {
+            launch(c, Some(part), (&sum, Access::Write), None);
+        }
+        assert_eq!(sum.read(), Ok(6));
+    });
+}
+
+#[test]
+fn a_wait_gives_the_first_failure_whichever_way_each_was_recorded() {
+    check(&["second"], |[queue, ..]| {
+        let [x, total] = <[Cell; 2]>::default();
+        launch(queue, None, (&x, Access::Write), Some("first"));
+        launch(queue, None, (&total, ATOMIC), Some("second"));
+        assert_eq!(queue.wait(), Err("first"));
+    });
+}
+
+#[test]
+fn data_whose_error_was_had_fails_its_next_reader_but_not_its_next_writer() {
+    check(&[], |[queue, ..]| {
+        let [x, y] = <[Cell; 2]>::default();
+        launch(queue, None, (&x, Access::Write), Some("guilty"));
+        assert_eq!(queue.wait(), Err("guilty"));
+        launch(queue, Some(&x), (&y, Access::Write), None);
+        assert_eq!(queue.wait(), Err("guilty"));
+        launch(queue, None, (&x, Access::Write), None);
+        assert_eq!((queue.wait(), x.read()), (Ok(()), Ok(2)));
+    });
+}
+
+/// A kernel's lines are printed when its verdict is asked for.
+#[test]
+fn verdicts_are_asked_for_in_the_order_of_their_launches() {
+    check(&[], |[queue, ..]| {
+        let [x, total] = <[Cell; 2]>::default();
+        let asked = Arc::new(AtomicU64::new(0));
+        for (cell, access, digit) in [
+            (&x, Access::Write, 1),
+            (&total, ATOMIC, 2),
+            (&x, Access::Write, 3),
+        ] {
+            let asked = asked.clone();
+            let verdict = move || {
+                asked.store(asked.load(SeqCst) * 10 + digit, SeqCst);
+                None
+            };
+            let submit = || queue.run(|| ()).map(|()| Some(Box::new(verdict) as _));
+            queue::enqueue(&queue, &mut [cell.used_for(access)], None, submit).unwrap();
+        }
+        assert_eq!((queue.wait(), asked.load(SeqCst)), (Ok(()), 123));
+    });
+}
+
+#[test]
+fn a_write_waits_for_a_recorded_read_of_contents_that_are_sound() {
+    check(&[], |[a, b, _]| {
+        let [x, total] = <[Cell; 2]>::default();
+        delay(a);
+        launch(a, Some(&x), (&total, ATOMIC), None);
+        launch(b, None, (&x, Access::Write), None);
+        assert_eq!([&x, &total].map(Cell::read), [Ok(1), Ok(0)]);
+    });
+}
+
+#[test]
+fn a_write_that_another_queue_makes_during_a_submission_is_not_forgotten() {
+    check(&[], |[a, b, _]| {
+        let first = Cell::default();
+        let second = first.neighbour();
+        delay(b);
+        let submit = || {
+            launch(b, None, (&second, Access::Write), None);
+            a.run(|| ()).map(|()| None)
+        };
+        queue::enqueue(&a, &mut [first.used_for(Access::Write)], None, submit).unwrap();
+        assert_eq!(second.read(), Ok(1));
     });
 }

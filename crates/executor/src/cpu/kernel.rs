@@ -11,8 +11,8 @@ use offload_rt_kernel::cpu::{Entry, Slot};
 use super::facts::{LABEL, MAX_SHARED_BYTES};
 use crate::config::{self, RaceCheck};
 use crate::error::{Error, Result, with_thread, write_to_stderr};
-use crate::lock;
 use crate::seam::{RawArgument, RawKernel, RawLaunch, RawQueue, Verdict};
+use crate::{lock, trace};
 
 /// What every liboffload can give a block on every GPU, besides the report and the floor of the stack.
 const PORTABLE_SHARED_BYTES: u32 = MAX_SHARED_BYTES - 32;
@@ -44,6 +44,7 @@ impl RawKernel for HostKernel {
         };
         // SAFETY: the kernel is sound for these arguments, and the shape has been checked.
         let launch = unsafe { Launch::new(self.entry, sizes, shared_bytes, stack, &slots) };
+        trace::count_cpu_launch();
         let fault = launch.with_checks(checks).run().err();
         // A race comes first, as it may be why a thread has panicked.
         let race = self.judge(check, &lock(&hazards));

@@ -9,6 +9,7 @@ use offload_rt_kernel::report::{DESCRIBED, OUT_OF_STACK, Record};
 use crate::config;
 use crate::error::{Error, with_thread};
 use crate::lock;
+use crate::seam::RawVerdict;
 
 /// The kernels that one GPU has loaded.
 #[derive(Default)]
@@ -51,7 +52,7 @@ pub(super) struct Tracker {
     in_flight: AtomicUsize,
 }
 
-/// A launch that is not known to be over.
+/// A launch without a report that is not known to be over.
 pub(super) struct InFlight(Arc<Tracker>);
 
 impl Tracker {
@@ -63,34 +64,25 @@ impl Tracker {
             in_flight: AtomicUsize::new(0),
         }
     }
-}
 
-impl InFlight {
+    /// For a kernel whose launches have reports. They all hold one lock for this, which spares them an atomic addition.
     #[inline]
-    pub(super) fn new(tracker: &Arc<Tracker>) -> Self {
-        tracker.in_flight.fetch_add(1, Ordering::Relaxed);
-        Self(tracker.clone())
+    pub(super) fn count(&self, change: isize) {
+        let count = self.in_flight.load(Ordering::Relaxed);
+        self.in_flight
+            .store(count.wrapping_add_signed(change), Ordering::Relaxed);
     }
 
-    pub(super) fn kernel(&self) -> &str {
-        &self.0.name
-    }
-
-    /// The error that a thread of the launch has written.
+    /// The error that a thread of a launch has written.
     pub(super) fn error(&self, record: &Record) -> Error {
-        let (kernel, panic) = (self.0.name.clone(), &record.panic);
+        let (kernel, panic) = (self.name.clone(), &record.panic);
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         let (file, [line, column], message) = match panic.written {
             OUT_OF_STACK => {
                 let overflow = |bytes| Error::StackOverflow { kernel, bytes };
                 return config::stack_bytes().map_or_else(|error| error, overflow);
             }
-            DESCRIBED => match self
-                .0
-                .note
-                .as_ref()
-                .and_then(|it| it.message(record.message))
-            {
+            DESCRIBED => match self.note.as_ref().and_then(|it| it.message(record.message)) {
                 Some(message) => {
                     let [file, line, column, message] = message.show(&record.values);
                     (
@@ -120,6 +112,21 @@ impl InFlight {
 
 const WITHOUT_NOTES: &str =
     "the place and the message are in the container that this code was taken out of";
+
+impl InFlight {
+    #[inline]
+    pub(super) fn new(tracker: &Arc<Tracker>) -> Self {
+        tracker.in_flight.fetch_add(1, Ordering::Relaxed);
+        Self(tracker.clone())
+    }
+}
+
+/// It can only fault.
+impl RawVerdict for InFlight {
+    fn give(self: Box<Self>) -> Option<Error> {
+        None
+    }
+}
 
 impl Drop for InFlight {
     #[inline]

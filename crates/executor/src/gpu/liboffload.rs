@@ -94,21 +94,24 @@ impl Gpu {
     /// # Safety
     ///
     /// `make` returns what a function of liboffload does.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn call(
         &self,
         function: &'static str,
-        mut make: impl FnMut(&Vtable) -> Status,
+        make: impl FnOnce(&Vtable) -> Status,
     ) -> Result<(), CallError> {
+        let Pairing {
+            vendor, context, ..
+        } = self.pairing;
+        // After a fork the call is refused, and the driver must not be called either.
+        let own = match has_forked() {
+            true => None,
+            false => vendor.enter(context)?,
+        };
         // SAFETY: the status is liboffload's.
-        let mut locked = || unsafe { call(function, || make(self.library.vtable())) };
-        // It is refused then, and the driver must not be called either.
-        if has_forked() {
-            return locked();
-        }
-        self.pairing
-            .vendor
-            .within(self.pairing.context, &mut locked)
+        let result = unsafe { call(function, || make(self.library.vtable())) };
+        own.into_iter().for_each(|own| vendor.restore(own));
+        result
     }
 
     pub(super) fn for_vendor(&self) -> (&dyn GpuVendor, &Facts, Context) {

@@ -59,6 +59,15 @@ struct Nvidia {
     file: &'static DriverFile,
 }
 
+impl Nvidia {
+    fn within(&self, context: Context, call: Call<'_>) -> Result<(), CallError> {
+        let own = self.enter(context)?;
+        let result = call();
+        own.into_iter().for_each(|own| self.restore(own));
+        result
+    }
+}
+
 impl GpuVendor for Nvidia {
     fn quirks(&self) -> &'static Quirks {
         &QUIRKS
@@ -94,20 +103,20 @@ impl GpuVendor for Nvidia {
 
     /// liboffload sets the context for some calls only. And it never gives the thread its own back, which decides
     /// where its cuBLAS calls go.
-    fn within(&self, context: Context, call: Call<'_>) -> Result<(), CallError> {
+    fn enter(&self, context: Context) -> Result<Option<Context>, CallError> {
         let own = self.cuda.current_context()?;
         if own != context {
             self.cuda.set_context(context)?;
         }
-        let result = call();
         // liboffload sets no other than the GPU's own, except while it starts.
-        if own != context || context == Context::default() {
-            // A failure must not hide that `call` has queued work.
-            self.cuda.set_context(own).unwrap_or_else(|error| {
-                log::warn!("cannot restore this thread's CUDA context: {error}")
-            });
+        Ok((own != context || context == Context::default()).then_some(own))
+    }
+
+    /// A failure must not hide that the call has queued work.
+    fn restore(&self, own: Context) {
+        if let Err(error) = self.cuda.set_context(own) {
+            log::warn!("cannot restore this thread's CUDA context: {error}");
         }
-        result
     }
 
     fn compile<'a>(&self, gpu: &Facts, device: &str, image: &Image<'a>) -> Result<Binary<'a>> {

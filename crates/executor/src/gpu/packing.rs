@@ -11,10 +11,13 @@ use crate::seam::RawArgument;
 
 /// The most that every CUDA driver takes.
 const MAX_BLOCK_BYTES: usize = 4096;
+const USUAL_BLOCK_BYTES: usize = 96;
 
 /// An argument block, filled field by field.
 pub(super) struct Packer<'a> {
-    block: &'a mut [MaybeUninit<u8>],
+    space: &'a mut ArgumentSpace,
+    /// The size of the block.
+    bytes: usize,
     fields: slice::Iter<'a, Param>,
 }
 
@@ -40,29 +43,36 @@ impl<'a> Packer<'a> {
         fields: &'a [Param],
     ) -> Result<Self> {
         let bytes = params.last().map_or(0, |last| last.offset + last.size);
-        let block = space.0.get_mut(..bytes).ok_or_else(|| Error::Unsupported {
-            what: format!("a kernel's parameters may take {MAX_BLOCK_BYTES} bytes, not {bytes}; pass large values by reference"),
-        })?;
-        block.fill(MaybeUninit::new(0));
+        // A constant length takes no call.
+        space.0[..USUAL_BLOCK_BYTES].fill(MaybeUninit::new(0));
+        if bytes > USUAL_BLOCK_BYTES {
+            let rest = space.0.get_mut(USUAL_BLOCK_BYTES..bytes);
+            rest.ok_or_else(|| too_large(bytes))?
+                .fill(MaybeUninit::new(0));
+        }
         Ok(Self {
-            block,
+            space,
+            bytes,
             fields: fields.iter(),
         })
     }
 
     /// Puts an argument into the next fields. The kernels of `#[offload_kernel]` take a value `in_pieces`.
     #[inline]
-    pub(super) fn push_argument(&mut self, argument: RawArgument<'_>, in_pieces: bool) {
-        match argument {
+    pub(super) fn push_argument(&mut self, argument: &RawArgument<'_>, in_pieces: bool) {
+        match *argument {
             RawArgument::Value(bytes) if in_pieces => {
                 bytes.chunks(PIECE_BYTES).for_each(|piece| self.push(piece))
             }
             RawArgument::Value(bytes) => self.push(bytes),
-            RawArgument::Memory(address, extents, count) => {
+            RawArgument::Memory(address, [len, width], count) => {
                 self.push_address(address);
-                extents[..count]
-                    .iter()
-                    .for_each(|&extent| self.push_u64(extent as u64));
+                if count > 0 {
+                    self.push_u64(len as u64);
+                }
+                if count > 1 {
+                    self.push_u64(width as u64);
+                }
             }
             RawArgument::Shared(offset) => {
                 self.push(&(offset as u32).to_ne_bytes().map(MaybeUninit::new))
@@ -77,7 +87,8 @@ impl<'a> Packer<'a> {
             .fields
             .next()
             .expect("the arguments were checked against the fields");
-        self.block[field.offset..][..field.size][..bytes.len()].copy_from_slice(bytes);
+        debug_assert!(bytes.len() <= field.size);
+        self.space.0[field.offset..][..bytes.len()].copy_from_slice(bytes);
     }
 
     #[inline]
@@ -92,7 +103,16 @@ impl<'a> Packer<'a> {
 
     #[inline]
     pub(super) fn finish(self) -> &'a [MaybeUninit<u8>] {
-        self.block
+        &self.space.0[..self.bytes]
+    }
+}
+
+#[cold]
+fn too_large(bytes: usize) -> Error {
+    Error::Unsupported {
+        what: format!(
+            "a kernel's parameters may take {MAX_BLOCK_BYTES} bytes, not {bytes}; pass large values by reference"
+        ),
     }
 }
 

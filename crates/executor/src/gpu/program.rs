@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::ffi::CString;
 use std::ops::Range;
 use std::ptr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use offload_rt_image::KernelEntry;
 use offload_rt_image::notes::KernelNote;
@@ -23,8 +23,8 @@ use super::queue::{Flags, GpuQueue};
 use super::report::Reports;
 use super::vendor::NoStack;
 use crate::error::{Error, Result};
-use crate::lock;
 use crate::seam::*;
+use crate::{lock, trace};
 
 pub(super) struct GpuProgram {
     gpu: &'static Gpu,
@@ -101,6 +101,7 @@ impl RawProgram for GpuProgram {
                 .collect(),
             entry: entry.clone(),
             tracker: gpu.kernels.register(tracker),
+            lasting_tracker: OnceLock::new(),
             stack,
             has_log,
             program: self,
@@ -174,6 +175,8 @@ struct GpuKernel {
     stack: StackSize,
     has_log: bool,
     tracker: Arc<Tracker>,
+    /// For reports. The kernels that have those are never unloaded.
+    lasting_tracker: OnceLock<&'static Tracker>,
 }
 
 impl RawKernel for GpuKernel {
@@ -220,26 +223,34 @@ impl RawKernel for GpuKernel {
         let (mut space, params) = (ArgumentSpace::new(), &self.entry.params);
         let mut packer = Packer::new(&mut space, params, launch.fields.unwrap_or(params))?;
         let is_ours = launch.fields.is_none();
-        let reports = &reports[usize::from(self.has_log)];
-        let report = is_ours.then(|| reports.take(gpu, flags)).transpose()?;
-        if let Some(report) = &report {
+        let verdict: Verdict = if is_ours {
+            let tracker = self
+                .lasting_tracker
+                .get_or_init(|| &**Box::leak(Box::new(self.tracker.clone())));
+            // SAFETY: a verdict is asked for only when its launch is over.
+            let report = unsafe { reports[usize::from(self.has_log)].take(gpu, flags, tracker)? };
             packer.push_address(report.address());
             packer.push_u64(self.stack.floor.unwrap_or(0));
+            report
+        } else {
+            Box::new(InFlight::new(&self.tracker))
+        };
+        for argument in launch.arguments {
+            packer.push_argument(argument, is_ours);
         }
-        launch
-            .arguments
-            .iter()
-            .for_each(|&argument| packer.push_argument(argument, is_ours));
 
         let CheckedShape {
             grid,
             block,
             shared_bytes,
-        } = launch.shape;
-        let shared_bytes = gpu
-            .pairing
-            .vendor
-            .shared_bytes_to_request(&self.entry, shared_bytes);
+        } = *launch.shape;
+        let shared_bytes = match shared_bytes {
+            0 => 0,
+            bytes => gpu
+                .pairing
+                .vendor
+                .shared_bytes_to_request(&self.entry, bytes),
+        };
         let launch = KernelLaunch {
             queue: queue.handle,
             device: gpu.pairing.handle,
@@ -254,15 +265,17 @@ impl RawKernel for GpuKernel {
                 dyn_shared_memory: shared_bytes as usize,
             },
         };
-        let in_flight = InFlight::new(&self.tracker);
         // SAFETY: the block is laid out as this kernel's, and what it points to outlasts the launch.
-        let queued = unsafe { queue.enqueue("olLaunchKernel", |ol| ol.launch_kernel(&launch)) };
-        // SAFETY: a verdict is asked for only when its launch is over.
-        let verdict = move || unsafe { reports.read(report?, &in_flight) };
+        let queued = unsafe {
+            queue.enqueue("olLaunchKernel", |ol| {
+                trace::count_gpu_launch();
+                ol.launch_kernel(&launch)
+            })
+        };
         match queued {
-            Ok(()) => Ok(Some(Box::new(verdict))),
+            Ok(()) => Ok(Some(verdict)),
             // A launch that was refused has not been queued, unless the device is lost.
-            Err(error) if gpu.health.check_alive().is_ok() => Err(verdict().unwrap_or(error)),
+            Err(error) if gpu.health.check_alive().is_ok() => Err(verdict.give().unwrap_or(error)),
             Err(error) => Err(error),
         }
     }

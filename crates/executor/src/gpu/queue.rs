@@ -101,11 +101,11 @@ impl GpuQueue {
     /// # Safety
     ///
     /// As for [`Gpu::call`].
-    #[inline]
+    #[inline(always)]
     pub unsafe fn enqueue(
         &self,
         function: &'static str,
-        make: impl FnMut(&Vtable) -> Status,
+        make: impl FnOnce(&Vtable) -> Status,
     ) -> Result<()> {
         let mut beacon = self.beacon.as_ref().map(|(beacon, _)| lock(beacon));
         beacon.iter_mut().for_each(|beacon| beacon.note_work());

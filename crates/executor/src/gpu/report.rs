@@ -10,13 +10,13 @@ use std::{mem, ptr, thread};
 
 use offload_rt_kernel::report::{LOG_PIECES, PanicReport, Piece, Record, Report as OnDevice};
 
-use super::in_flight::InFlight;
+use super::in_flight::Tracker;
 use super::liboffload::Gpu;
 use super::log;
 use super::queue::{Flags, GpuQueue, on_host};
 use crate::error::{Error, Result};
-use crate::lock;
-use crate::seam::{Address, MemoryKind, RawMemory, RawQueue};
+use crate::seam::{Address, MemoryKind, RawMemory, RawQueue, RawVerdict};
+use crate::{Latch, lock};
 
 /// Reports without a log are made this many at a time. None is ever freed.
 const BATCH: usize = 128;
@@ -34,17 +34,24 @@ pub(super) struct Report {
     /// What it starts as. This and the record are pinned.
     unclaimed: *mut OnDevice,
     record: *mut Record,
+    home: &'static Reports,
+    /// That of its launch.
+    kernel: Option<&'static Tracker>,
 }
 
 // SAFETY: the memory lives for ever, and is this report's alone.
 unsafe impl Send for Report {}
 
 /// Those of one GPU that no launch has.
+#[expect(
+    clippy::vec_box,
+    reason = "each box serves as the verdict of its launch"
+)]
 pub(super) struct Reports {
     have_logs: bool,
-    ready: Mutex<Vec<Report>>,
+    ready: Latch<Vec<Box<Report>>>,
     /// Those that are new, or that a kernel has changed.
-    to_reset: Mutex<Vec<Report>>,
+    to_reset: Latch<Vec<Box<Report>>>,
     queue: Mutex<Option<GpuQueue>>,
 }
 
@@ -56,58 +63,67 @@ impl Report {
     }
 }
 
+impl RawVerdict for Report {
+    /// Reads it, and puts it back.
+    fn give(self: Box<Self>) -> Option<Error> {
+        let (home, kernel) = (self.home, self.kernel.expect("a launch has it"));
+        if home.have_logs {
+            // SAFETY: its launch is over.
+            unsafe { home.print_log(&self, kernel) };
+        }
+        // SAFETY: only that launch could write the record.
+        let record = unsafe { &mut *self.record };
+        let error = (record.panic.written != 0).then(|| kernel.error(record));
+        if error.is_some() {
+            record.panic.written = 0;
+        }
+        let mut ready = home.ready.lock();
+        kernel.count(-1);
+        match error.is_some() || home.have_logs {
+            true => home.to_reset.lock().push(self),
+            false => ready.push(self),
+        }
+        error
+    }
+}
+
 impl Reports {
     pub(super) fn new(have_logs: bool) -> Self {
         Self {
             have_logs,
-            ready: Mutex::default(),
-            to_reset: Mutex::default(),
+            ready: Latch::default(),
+            to_reset: Latch::default(),
             queue: Mutex::default(),
         }
     }
 
-    #[inline]
-    pub(super) fn take(&self, gpu: &'static Gpu, flags: &Flags) -> Result<Report> {
-        loop {
-            if let Some(report) = lock(&self.ready).pop() {
-                return Ok(report);
-            }
-            self.refill(gpu, flags)?;
-        }
-    }
-
-    /// Reads a report, and takes it back.
-    ///
     /// # Safety
     ///
-    /// Its launch is over, or was never queued.
+    /// It is asked for its verdict only once the launch is over, or if that is never queued.
     #[inline]
-    pub(super) unsafe fn read(&self, report: Report, launch: &InFlight) -> Option<Error> {
-        if self.have_logs {
-            // SAFETY: the caller vouches for it.
-            unsafe { self.print_log(&report, launch) };
+    pub(super) unsafe fn take(
+        &'static self,
+        gpu: &'static Gpu,
+        flags: &Flags,
+        kernel: &'static Tracker,
+    ) -> Result<Box<Report>> {
+        loop {
+            let mut ready = self.ready.lock();
+            if let Some(mut report) = ready.pop() {
+                kernel.count(1);
+                report.kernel = Some(kernel);
+                return Ok(report);
+            }
+            drop(ready);
+            self.refill(gpu, flags)?;
         }
-        // SAFETY: only that launch could write the record.
-        let record = unsafe { &mut *report.record };
-        let error = (record.panic.written != 0).then(|| launch.error(record));
-        if error.is_some() {
-            record.panic.written = 0;
-        }
-        let is_changed = error.is_some() || self.have_logs;
-        lock(if is_changed {
-            &self.to_reset
-        } else {
-            &self.ready
-        })
-        .push(report);
-        error
     }
 
     /// # Safety
     ///
     /// The report has a log, and its launch is over.
     #[cold]
-    unsafe fn print_log(&self, report: &Report, launch: &InFlight) {
+    unsafe fn print_log(&self, report: &Report, kernel: &Tracker) {
         // SAFETY: the log is this report's, and the copy is done before anything reads it.
         let (pieces, lost_lines) = unsafe {
             let log = (*report.unclaimed).log.cast::<Log>();
@@ -129,36 +145,36 @@ impl Reports {
                 lost_lines,
             )
         };
-        log::print(launch.kernel(), pieces, lost_lines);
+        log::print(&kernel.name, pieces, lost_lines);
     }
 
     #[cold]
-    fn refill(&self, gpu: &'static Gpu, flags: &Flags) -> Result<()> {
+    fn refill(&'static self, gpu: &'static Gpu, flags: &Flags) -> Result<()> {
         let queue = &mut *lock(&self.queue);
         let queue = match queue {
             Some(queue) => queue,
             None => queue.insert(GpuQueue::new(gpu, flags)?),
         };
-        if !lock(&self.ready).is_empty() {
+        if !self.ready.lock().is_empty() {
             return Ok(());
         }
-        let mut reports = mem::take(&mut *lock(&self.to_reset));
+        let mut reports = mem::take(&mut *self.to_reset.lock());
         if reports.is_empty() {
-            reports = new_batch(gpu, self.have_logs)?;
+            reports = new_batch(gpu, self)?.map(Box::new).collect();
         }
         let result = reset(queue, &reports);
-        lock(if result.is_ok() {
-            &self.ready
-        } else {
-            &self.to_reset
-        })
-        .append(&mut reports);
+        let list = match result {
+            Ok(()) => &self.ready,
+            Err(_) => &self.to_reset,
+        };
+        list.lock().append(&mut reports);
         result
     }
 }
 
 /// Its pinned memory has the log if there is one, then the records, and then what the reports start as.
-fn new_batch(gpu: &'static Gpu, has_log: bool) -> Result<Vec<Report>> {
+fn new_batch(gpu: &'static Gpu, home: &'static Reports) -> Result<impl Iterator<Item = Report>> {
+    let has_log = home.have_logs;
     let (len, log_bytes) = match has_log {
         true => (1, size_of::<Log>().next_multiple_of(align_of::<Record>())),
         false => (BATCH, 0),
@@ -176,7 +192,7 @@ fn new_batch(gpu: &'static Gpu, has_log: bool) -> Result<Vec<Report>> {
         start.add(log_bytes).cast::<Record>()
     };
     // SAFETY: as above.
-    let report = |index| unsafe {
+    let report = move |index| unsafe {
         let (record, unclaimed) = (
             records.add(index),
             records.add(len).cast::<OnDevice>().add(index),
@@ -198,15 +214,17 @@ fn new_batch(gpu: &'static Gpu, has_log: bool) -> Result<Vec<Report>> {
             on_device: on_device.cast::<OnDevice>().wrapping_add(index),
             unclaimed,
             record,
+            home,
+            kernel: None,
         }
     };
-    Ok((0..len).map(report).collect())
+    Ok((0..len).map(report))
 }
 
 /// Makes them unclaimed on the device, and waits for that.
-fn reset(queue: &GpuQueue, reports: &[Report]) -> Result<()> {
-    let are_neighbours = |a: &Report, b: &Report| a.unclaimed.wrapping_add(1) == b.unclaimed;
-    reports.chunk_by(are_neighbours).try_for_each(|run| {
+fn reset(queue: &GpuQueue, reports: &[Box<Report>]) -> Result<()> {
+    let mut neighbours = reports.chunk_by(|a, b| a.unclaimed.wrapping_add(1) == b.unclaimed);
+    neighbours.try_for_each(|run| {
         let (from, to) = (
             on_host(run[0].unclaimed.cast()),
             queue.here(run[0].address()),

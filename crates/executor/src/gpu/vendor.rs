@@ -30,10 +30,12 @@ pub(super) trait GpuVendor: Shareable {
         Ok(Context::default())
     }
 
-    /// Makes a call about the GPU that has this context.
-    fn within(&self, _: Context, call: Call<'_>) -> Result<(), CallError> {
-        call()
+    /// Makes this the thread's context. Gives the one to [`restore`](Self::restore) afterwards, if there is need.
+    fn enter(&self, _: Context) -> Result<Option<Context>, CallError> {
+        Ok(None)
     }
+
+    fn restore(&self, _: Context) {}
 
     /// `device` is for messages.
     fn compile<'a>(&self, gpu: &Facts, device: &str, image: &Image<'a>) -> Result<Binary<'a>>;

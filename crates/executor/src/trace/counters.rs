@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::Direction;
 
-static LAUNCHES: AtomicU64 = AtomicU64::new(0);
+static CPU_LAUNCHES: AtomicU64 = AtomicU64::new(0);
+static GPU_LAUNCHES: AtomicU64 = AtomicU64::new(0);
 static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
 static UPLOADED: AtomicU64 = AtomicU64::new(0);
 static DOWNLOADED: AtomicU64 = AtomicU64::new(0);
@@ -26,17 +27,22 @@ pub struct Counters {
 /// The totals so far.
 pub fn counters() -> Counters {
     Counters {
-        launches: LAUNCHES.load(Relaxed),
+        launches: CPU_LAUNCHES.load(Relaxed) + GPU_LAUNCHES.load(Relaxed),
         allocations: ALLOCATIONS.load(Relaxed),
         bytes_uploaded: UPLOADED.load(Relaxed),
         bytes_downloaded: DOWNLOADED.load(Relaxed),
     }
 }
 
-/// Counts a launch.
+#[cfg(feature = "cpu")]
+pub(crate) fn count_cpu_launch() {
+    CPU_LAUNCHES.fetch_add(1, Relaxed);
+}
+
+/// The caller holds liboffload's lock, which spares it an atomic addition.
 #[inline]
-pub fn count_launch() {
-    LAUNCHES.fetch_add(1, Relaxed);
+pub(crate) fn count_gpu_launch() {
+    GPU_LAUNCHES.store(GPU_LAUNCHES.load(Relaxed) + 1, Relaxed);
 }
 
 /// Counts a request to a device for memory.

@@ -6,7 +6,9 @@ mod recorder;
 mod summary;
 mod timeline;
 
-pub use counters::{Counters, counters};
-pub use counters::{count_allocation, count_copy, count_launch};
+#[cfg(feature = "cpu")]
+pub(crate) use counters::count_cpu_launch;
+pub(crate) use counters::count_gpu_launch;
+pub use counters::{Counters, count_allocation, count_copy, counters};
 pub use interval::{Activity, Direction, Interval};
 pub use recorder::{Trace, active, check};

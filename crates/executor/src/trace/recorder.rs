@@ -24,7 +24,7 @@ pub struct Trace {
 static TRACE: LazyLock<Result<Option<Trace>>> = LazyLock::new(start);
 
 /// The trace, if one was asked for.
-#[inline]
+#[inline(always)]
 pub fn active() -> Option<&'static Trace> {
     TRACE.as_ref().ok()?.as_ref()
 }
