@@ -108,7 +108,7 @@ impl<'a> Launch<'a> {
             queue.stream.tail().wait()?;
         }
         match trace::active() {
-            None if binding.has_spans => self.submit(queue, shape, None),
+            None if binding.has_spans || self.kernel.has_log => self.submit(queue, shape, None),
             None => self.submit_bound(queue, &shape, binding, None),
             Some(trace) => self.submit_traced(queue, shape, trace),
         }
@@ -251,6 +251,12 @@ impl<'a> Launch<'a> {
         let mut binding = Binding::new(self.shape);
         self.bind(&mut binding)?;
         binding.complete(self.operands, &patched, locate);
+        // Printing can wait for any time, which must not hold up those who want a leased buffer.
+        let log = OnHost {
+            is_written: false,
+            outcome: &mut None,
+        };
+        let on_host = on_host.or(self.kernel.has_log.then_some(log));
         self.submit_bound(queue, &shape, &mut binding, on_host)
     }
 
@@ -297,9 +303,10 @@ impl<'a> Launch<'a> {
         has_output: bool,
     ) -> Result<Option<Verdict>> {
         if has_output {
-            // SAFETY: the launch's uses are about to be recorded.
-            self.buffers()
-                .try_for_each(|it| unsafe { it.zero_if_overwritten(stream) })?;
+            for buffer in self.buffers() {
+                // SAFETY: the launch's uses are about to be recorded.
+                unsafe { buffer.zero_if_overwritten(stream)? };
+            }
         }
         // SAFETY: the kernel is sound for these operands.
         let call = |raw: &dyn RawQueue| unsafe { self.kernel.raw.launch(raw, launch) };

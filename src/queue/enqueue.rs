@@ -8,7 +8,7 @@ use super::{Outcome, Queue, Stream, Use};
 use crate::device::Verdict;
 use crate::error::{Error, Result};
 
-/// For work that also uses host data, which no [`Pending`](super::Pending) stands for.
+/// For work that also uses host memory, which no [`Pending`](super::Pending) stands for. It never goes into the backlog.
 pub(crate) struct OnHost<'a> {
     pub is_written: bool,
     /// Gets the outcome of the work, unless that cannot fail.
@@ -34,33 +34,11 @@ pub(crate) fn enqueue(
         Ok(verdict) => verdict,
         Err(error) => return Err(abandon(stream, uses, error)),
     };
-    match work {
-        Some(work) => record(queue, uses, on_host, Some(work), verdict),
-        None => ledger
-            .defer(stream, uses, verdict)
-            .or_else(|verdict| record(queue, uses, None, None, verdict)),
+    if let Some(work) = work {
+        record(queue, uses, on_host, work, verdict);
+    } else if let Err(verdict) = ledger.defer(stream, uses, verdict) {
+        record_late(queue, uses, verdict);
     }
-}
-
-fn record(
-    queue: &Queue,
-    uses: &mut [Use<'_>],
-    on_host: Option<OnHost<'_>>,
-    work: Option<Work>,
-    verdict: Option<Verdict>,
-) -> Result<()> {
-    let Queue { stream, ledger, .. } = *queue;
-    let work = match work {
-        Some(work) => work,
-        // Another thread has ended a lease meanwhile. Its work is no input of this, which need only end after it.
-        None => follow(stream, uses, false).map_err(|error| abandon(stream, uses, error))?,
-    };
-    let ticket = stream.tail();
-    let outcomes = work.record(ticket, uses, verdict);
-    if let Some(on_host) = on_host {
-        on_host.outcome.clone_from(&outcomes.own);
-    }
-    ledger.add_work(ticket, outcomes);
     Ok(())
 }
 
@@ -70,11 +48,35 @@ fn follow(stream: &'static Stream, uses: &mut [Use<'_>], writes_more: bool) -> R
     Ok(work)
 }
 
+fn record(
+    queue: &Queue,
+    uses: &[Use<'_>],
+    on_host: Option<OnHost<'_>>,
+    work: Work,
+    verdict: Option<Verdict>,
+) {
+    let ticket = queue.stream.tail();
+    let outcomes = work.record(ticket, uses, verdict);
+    if let Some(on_host) = on_host {
+        on_host.outcome.clone_from(&outcomes.own);
+    }
+    queue.ledger.add_work(ticket, outcomes);
+}
+
+/// The leases have ended during the submission. What other threads have done since is no input of the work, nor is it followed.
+fn record_late(queue: &Queue, uses: &mut [Use<'_>], verdict: Option<Verdict>) {
+    uses.iter_mut().for_each(|it| it.is_ordered = false);
+    let work = Work::inspect(queue.stream, uses, false);
+    record(queue, uses, None, work, verdict);
+}
+
 /// Part of the work may be queued, so its memory has to wait for that, and for all that it waited for before.
 #[cold]
 fn abandon(stream: &'static Stream, uses: &mut [Use<'_>], error: Error) -> Error {
-    uses.iter_mut()
-        .for_each(|it| it.record_unordered(stream.tail()));
+    for it in uses {
+        it.is_ordered = false;
+        it.record(stream.tail());
+    }
     error
 }
 

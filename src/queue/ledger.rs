@@ -20,6 +20,7 @@ pub(crate) struct Ledger(Latch<Books>);
 
 #[derive(Default)]
 struct Books {
+    /// It has neither work nor leases while anything is open.
     backlog: Backlog,
     open: Open,
     failed: Vec<Failed>,
@@ -63,17 +64,16 @@ impl Ledger {
     }
 
     fn lease_more(&'static self, stream: &Stream, uses: &[Use<'_>]) -> bool {
-        // Such a device's buffers are asked at any time whether they are sound.
+        // Such a device's work has to be recorded before its buffers are asked whether they are sound.
         if stream.device.capabilities().queue_depth == 0 || uses.iter().any(is_atomic) {
             return false;
         }
         let mut books = self.0.lock();
         books.settle(stream);
-        // Otherwise the memory is unlikely to be at rest.
         books.open.0.is_empty() && books.backlog.lease(self, stream, uses)
     }
 
-    /// Puts the work that has just been submitted into the backlog. Gives its verdict back if one of its leases has ended.
+    /// Puts the work that has just been submitted into the backlog. Gives its verdict back if the leases have ended.
     #[inline(always)]
     pub(super) fn defer(
         &self,
@@ -82,7 +82,7 @@ impl Ledger {
         verdict: Option<Verdict>,
     ) -> Result<(), Option<Verdict>> {
         let mut books = self.0.lock();
-        if !uses.iter().all(|it| it.pending.is_leased_to(stream)) {
+        if !books.open.0.is_empty() || !uses.iter().all(|it| it.pending.is_leased_to(stream)) {
             return Err(verdict);
         }
         books.backlog.push(stream.tail(), uses, verdict);
@@ -95,6 +95,7 @@ impl Ledger {
     /// Keeps the outcomes of this thread's work until that is over.
     pub(super) fn add_work(&self, ticket: Ticket, outcomes: Outcomes) {
         let mut books = self.0.lock();
+        books.flush();
         books.open.add_work(ticket, outcomes, thread_id());
         books.settle(ticket.stream);
     }
@@ -122,6 +123,7 @@ impl Ledger {
     pub(crate) fn checkpoint(&'static self, ticket: Ticket) -> Checkpoint {
         let failures = Arc::<Failures>::default();
         let mut books = self.0.lock();
+        books.flush();
         books.open.add(ticket, Item::Checkpoint(failures.clone()));
         books.settle(ticket.stream);
         Checkpoint {
@@ -141,8 +143,8 @@ impl Ledger {
 }
 
 impl Lessee for Ledger {
-    fn give_back(&self) {
-        self.0.lock().flush();
+    fn try_give_back(&self) -> bool {
+        self.0.try_lock().map(|mut books| books.flush()).is_some()
     }
 }
 
@@ -168,13 +170,9 @@ impl Open {
         }
     }
 
-    /// A checkpoint comes after the work that ends at its ticket, even if that was still in the backlog.
     fn add(&mut self, ticket: Ticket, item: Item) {
-        let place =
-            |ticket: &Ticket, item: &Item| (ticket.number, matches!(item, Item::Checkpoint(_)));
-        let new = place(&ticket, &item);
-        let is_earlier = |(ticket, item): &(Ticket, Item)| place(ticket, item) <= new;
-        // `insert` is slow even at the end.
+        // Another thread's later work may have come first. That is rare, and `insert` is slow even at the end.
+        let is_earlier = |(open, _): &(Ticket, Item)| open.number <= ticket.number;
         if self.0.back().is_none_or(is_earlier) {
             self.0.push_back((ticket, item));
         } else {
@@ -193,14 +191,10 @@ impl Books {
     /// Takes out all that is known to be over, in its order.
     fn settle(&mut self, stream: &Stream) {
         let done = stream.done();
-        loop {
-            let next = self.open.0.front().map_or(done, |(it, _)| it.number);
-            if !self.backlog.retire(next.min(done)) {
-                self.flush();
-            }
-            let Some((ticket, item)) = self.open.0.pop_front_if(|(it, _)| it.number <= done) else {
-                return;
-            };
+        if !self.backlog.retire(done) {
+            self.flush();
+        }
+        while let Some((ticket, item)) = self.open.0.pop_front_if(|(it, _)| it.number <= done) {
             match item {
                 Item::Work(outcome, launcher) => {
                     if let Some(failure) = outcome.settle() {

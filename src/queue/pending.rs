@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use super::outcome::Inputs;
 use super::{Access, Outcome, Stream, Ticket};
 use crate::error::Result;
-use crate::sync::{AtomicU64, Latch};
+use crate::sync::{AtomicU64, Latch, thread};
 
 /// One operand of a piece of work.
 pub(crate) struct Use<'a> {
@@ -19,14 +19,16 @@ pub(crate) struct Use<'a> {
     pub(super) access: Access,
     /// The [`State::clock`] when it was inspected. It has seen all that was recorded before then.
     began: u64,
+    /// Whether its work comes after all that it has seen.
+    pub(super) is_ordered: bool,
     /// Whether it is made by the one that has leased the memory, which need not wait for the lease to end.
     is_of_lessee: bool,
 }
 
 /// One that uses memory without recording that, while nobody else wants it.
 pub(super) trait Lessee: Sync + RefUnwindSafe {
-    /// Records its uses, and ends its leases.
-    fn give_back(&self);
+    /// Records its uses and ends its leases, unless it is busy. Once those have ended, it may stay busy for any time.
+    fn try_give_back(&self) -> bool;
 }
 
 /// What inspecting some uses has found.
@@ -58,7 +60,7 @@ pub(super) struct State {
     lessee: Option<&'static dyn Lessee>,
     /// Ticks whenever a use is recorded.
     clock: u64,
-    /// More than one only if threads have written at once.
+    /// More than one only if a write has not followed the one before.
     writers: Vec<Record>,
     /// Each stream's last read since the last write, sorted by the address of the stream.
     readers: Vec<Record>,
@@ -88,6 +90,7 @@ impl<'a> Use<'a> {
             addresses,
             access,
             began: 0,
+            is_ordered: true,
             is_of_lessee: false,
         }
     }
@@ -162,7 +165,7 @@ impl<'a> Use<'a> {
         let mut state = self.state();
         let record = Record {
             ticket,
-            began: self.began,
+            began: if self.is_ordered { self.began } else { 0 },
             recorded: state.clock,
         };
         state.clock += 1;
@@ -180,12 +183,6 @@ impl<'a> Use<'a> {
         state
     }
 
-    /// The same for work that is not known to follow any other stream's.
-    pub(super) fn record_unordered(&mut self, ticket: Ticket) {
-        self.began = 0;
-        self.record(ticket);
-    }
-
     fn state(&self) -> impl DerefMut<Target = State> + use<'a> {
         self.pending.state(self.is_of_lessee)
     }
@@ -200,7 +197,9 @@ impl Pending {
                 return state;
             };
             drop(state);
-            lessee.give_back();
+            if !lessee.try_give_back() {
+                thread::yield_now();
+            }
         }
     }
 

@@ -66,6 +66,12 @@ impl<T> Latch<T> {
         }
         Latched(self, PhantomData)
     }
+
+    /// `None` if another thread holds it.
+    pub fn try_lock(&self) -> Option<Latched<'_, T>> {
+        let was_held = self.state.is_held.swap(true, Ordering::Acquire);
+        (!was_held).then(|| Latched(self, PhantomData))
+    }
 }
 
 impl State {

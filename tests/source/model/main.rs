@@ -82,6 +82,10 @@ mod sync {
             Self(Mutex::new(value))
         }
 
+        pub fn try_lock(&self) -> Option<shuttle::sync::MutexGuard<'_, T>> {
+            self.0.try_lock().ok()
+        }
+
         pub fn lock(&self) -> shuttle::sync::MutexGuard<'_, T> {
             lock(&self.0)
         }

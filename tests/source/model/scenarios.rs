@@ -342,3 +342,45 @@ fn a_write_that_another_queue_makes_during_a_submission_is_not_forgotten() {
         assert_eq!(second.read(), Ok(1));
     });
 }
+
+/// A copy through the host gives its stream nothing, so it has the ticket of the work before it.
+#[test]
+fn an_event_leaves_out_later_work_that_has_its_ticket() {
+    check(&[], |[queue, ..]| {
+        let [spoiled, sound] = <[Cell; 2]>::default();
+        launch(queue, None, (&spoiled, Access::Write), Some("guilty"));
+        assert_eq!(queue.wait(), Err("guilty"));
+        launch(queue, None, (&sound, Access::Write), None);
+        let event = queue.record();
+        queue::enqueue(&queue, &mut [spoiled.used_for(Access::Read)], None, || {
+            Ok(None)
+        })
+        .unwrap();
+        assert_eq!((event.wait(), queue.wait()), (Ok(()), Err("guilty")));
+    });
+}
+
+/// As when a thread holds standard output while another's kernel prints.
+#[test]
+fn a_slow_verdict_holds_up_no_reader_of_other_data() {
+    check(&[], |[queue, ..]| {
+        let [input, x] = <[Cell; 2]>::default();
+        let output = Arc::new(shuttle::sync::Mutex::new(()));
+        launch(queue, Some(&input), (&x, Access::Write), None);
+        thread::scope(|scope| {
+            scope.spawn(|| {
+                let _held = output.lock();
+                assert_eq!(input.read(), Ok(0));
+            });
+            let output = output.clone();
+            let verdict = move || output.lock().ok().and(None);
+            let log = OnHost {
+                is_written: false,
+                outcome: &mut None,
+            };
+            let submit = || queue.run(|| ()).map(|()| Some(Box::new(verdict) as _));
+            queue::enqueue(&queue, &mut [], Some(log), submit).unwrap();
+            assert_eq!(queue.wait(), Ok(()));
+        });
+    });
+}

@@ -244,13 +244,10 @@ impl RawKernel for GpuKernel {
             block,
             shared_bytes,
         } = *launch.shape;
-        let shared_bytes = match shared_bytes {
-            0 => 0,
-            bytes => gpu
-                .pairing
-                .vendor
-                .shared_bytes_to_request(&self.entry, bytes),
-        };
+        let shared_bytes = gpu
+            .pairing
+            .vendor
+            .shared_bytes_to_request(&self.entry, shared_bytes);
         let launch = KernelLaunch {
             queue: queue.handle,
             device: gpu.pairing.handle,
