@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::ptr;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -15,8 +16,8 @@ use super::operand::Data;
 use super::{Operand, Shape, spans};
 use crate::device::{CheckedShape, Device, LoadedKernel, RawLaunch, RawQueue, Verdict};
 use crate::error::Result;
-use crate::memory::{DeviceData, HostData, Mapping, RangeLock, retry_after_trim};
-use crate::queue::{self, Access, OnHost, Pending, Queue, Stream, Use};
+use crate::memory::{DeviceData, HostData, Mapping, Mirrors, RangeLock, retry_after_trim};
+use crate::queue::{self, Access, OnHost, Outcome, Pending, Queue, Stream, Use};
 use crate::trace::{self, Activity, Interval, Trace};
 
 /// A kernel may work in pinned host memory only if a thread makes at most this many accesses, as
@@ -108,7 +109,9 @@ impl<'a> Launch<'a> {
             queue.stream.tail().wait()?;
         }
         match trace::active() {
-            None if binding.has_spans || self.kernel.has_log => self.submit(queue, shape, None),
+            None if binding.has_spans || self.kernel.has_log => {
+                self.submit(queue, shape, None, None).map(drop)
+            }
             None => self.submit_bound(queue, &shape, binding, None),
             Some(trace) => self.submit_traced(queue, shape, trace),
         }
@@ -117,6 +120,14 @@ impl<'a> Launch<'a> {
     /// Launches, waits, and copies back what the kernel may have written.
     pub(crate) fn run(&self) -> Result<()> {
         let is_copied = !self.device.capabilities().shares_host_memory;
+        let is_output = |data: &HostData<'_>| data.access() == Access::Overwrite;
+        if !(is_copied
+            || Mirrors::exist()
+            || self.host_data().any(is_output)
+            || trace::active().is_some())
+        {
+            return self.run_unmapped();
+        }
         let atomics = self
             .host_data()
             .filter(|it| is_copied && matches!(it.access(), Access::Atomic(_)));
@@ -125,6 +136,17 @@ impl<'a> Launch<'a> {
         // SAFETY: the result is finished within this call.
         let running = unsafe { self.start()? };
         running.map_or(Ok(()), |mapping| mapping.finish(self.host_data()))
+    }
+
+    /// For a device that uses the host data where it is, when a mapping would have nothing to do.
+    fn run_unmapped(&self) -> Result<()> {
+        let Some(shape) = self.check()? else {
+            return Ok(());
+        };
+        let writes = self.host_data().any(|data| data.access().writes());
+        let outcome = self.submit(&Queue::new(&self.device)?, shape, None, Some(writes))?;
+        let failure = outcome.as_deref().map_or(Ok(None), Outcome::wait)?;
+        failure.map_or(Ok(()), |it| Err(it.report()))
     }
 
     /// Uploads the host data and launches. An empty grid has nothing to finish.
@@ -152,13 +174,8 @@ impl<'a> Launch<'a> {
         writes_host_data: bool,
     ) -> Result<Mapping> {
         let trace = trace::active().map(|trace| (trace, Instant::now()));
-        let mut outcome = None;
-        let host = OnHost {
-            is_written: writes_host_data,
-            outcome: &mut outcome,
-        };
-        self.submit(mapping.queue(), shape, Some((&mapping, host)))?;
-        mapping.outcome = outcome;
+        let (queue, written) = (mapping.queue(), Some(writes_host_data));
+        mapping.outcome = self.submit(queue, shape, Some(&mapping), written)?;
         if let Some((trace, start)) = trace {
             let (name, stream) = (&self.kernel.name, mapping.queue().stream);
             stream.tail().wait()?;
@@ -232,19 +249,21 @@ impl<'a> Launch<'a> {
         })
     }
 
+    /// `writes_host_data` is `None` unless the caller wants the outcome, which there is if the launch can fail.
     fn submit(
         &self,
         queue: &Queue,
         shape: CheckedShape,
-        mapping: Option<(&Mapping, OnHost<'_>)>,
-    ) -> Result<()> {
-        let (mapping, on_host) = mapping.unzip();
+        mapping: Option<&Mapping>,
+        writes_host_data: Option<bool>,
+    ) -> Result<Option<Arc<Outcome>>> {
         let locate = |operand: &Operand<'_>| match &operand.data {
             Data::Device(data) => data.address(),
-            Data::Host(data) => mapping
-                .expect("host data has a mapping")
-                .address_of(&data.addresses()),
-            Data::Placed(address, _) => std::ptr::with_exposed_provenance_mut(*address),
+            Data::Host(data) => match mapping {
+                Some(mapping) => mapping.address_of(&data.addresses()),
+                None => ptr::with_exposed_provenance_mut(data.addresses().start),
+            },
+            Data::Placed(address, _) => ptr::with_exposed_provenance_mut(*address),
             Data::Value(_) => unreachable!("a value is passed itself"),
         };
         let patched = spans::patch(self.operands, locate);
@@ -252,12 +271,16 @@ impl<'a> Launch<'a> {
         self.bind(&mut binding)?;
         binding.complete(self.operands, &patched, locate);
         // Printing can wait for any time, which must not hold up those who want a leased buffer.
-        let log = OnHost {
-            is_written: false,
-            outcome: &mut None,
-        };
-        let on_host = on_host.or(self.kernel.has_log.then_some(log));
-        self.submit_bound(queue, &shape, &mut binding, on_host)
+        let (is_written, mut outcome) = (
+            writes_host_data.or(self.kernel.has_log.then_some(false)),
+            None,
+        );
+        let on_host = is_written.map(|is_written| OnHost {
+            is_written,
+            outcome: &mut outcome,
+        });
+        self.submit_bound(queue, &shape, &mut binding, on_host)?;
+        Ok(outcome)
     }
 
     /// Orders the launch after the work on its buffers, launches it, and has the buffers remember it.
@@ -333,7 +356,7 @@ impl<'a> Launch<'a> {
         );
         let start = started.clone();
         stream.call(move || _ = start.set(Instant::now()))?;
-        self.submit(queue, shape, None)?;
+        self.submit(queue, shape, None, None)?;
         stream.call(move || record_kernel(trace, &name, stream, *started.get_or_init(Instant::now)))
     }
 }

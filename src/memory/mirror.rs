@@ -114,7 +114,11 @@ impl Mirrors {
 
     /// `None` if nothing at all is mirrored.
     pub(super) fn lock_if_any(spans: impl IntoIterator<Item = Addresses>) -> Option<Self> {
-        (COUNT.load(Ordering::Acquire) > 0).then(|| Self::lock(spans))
+        Self::exist().then(|| Self::lock(spans))
+    }
+
+    pub(crate) fn exist() -> bool {
+        COUNT.load(Ordering::Acquire) > 0
     }
 
     pub(super) fn overlaps(&self, span: &Addresses) -> bool {

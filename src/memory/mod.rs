@@ -32,7 +32,6 @@ pub use buffer::{Buffer, DeviceMemory, HostMemory};
 pub(crate) use bytes::{Bytes, BytesMut, value_bytes};
 pub(crate) use data::{DeviceData, HostData};
 pub(crate) use mapping::Mapping;
-#[cfg(feature = "implicit")]
 pub(crate) use mirror::Mirrors;
 pub(crate) use pool::{let_work_end, retry_after_trim};
 pub(crate) use range_lock::RangeLock;

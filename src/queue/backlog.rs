@@ -105,6 +105,9 @@ impl Backlog {
 
     /// Records all the work, gives its outcomes to `add`, and ends the leases.
     pub(super) fn flush(&mut self, mut add: impl FnMut(Ticket, Outcomes, ThreadId)) {
+        if self.entries.is_empty() && self.leased.is_empty() {
+            return;
+        }
         self.remove_retired();
         let (mut listed, mut uses) = (self.uses.drain(..), Vec::new());
         for entry in self.entries.drain(..) {

@@ -1,7 +1,7 @@
 //! Shares the blocks of a launch between the calling thread and rayon's.
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{OnceLock, mpsc};
@@ -19,7 +19,7 @@ const SHARES_PER_CORE: u64 = 32;
 
 thread_local! {
     /// The seconds that a block of each kernel took when this thread last launched it.
-    static BLOCK_SECONDS: RefCell<HashMap<usize, f64>> = RefCell::default();
+    static BLOCK_SECONDS: RefCell<BTreeMap<usize, f64>> = RefCell::default();
 }
 
 impl Launch<'_> {
