@@ -178,7 +178,7 @@ impl<'a> Binding<'a> {
 
 impl KernelDef {
     /// The parameters that a launch passes.
-    #[inline]
+    #[cfg(feature = "implicit")]
     pub(crate) fn passed_params(&self) -> impl Iterator<Item = &ParamDef> {
         self.definition
             .params
