@@ -38,7 +38,7 @@ pub(super) struct Findings {
     pub conflicts: Vec<Ticket>,
     /// The work whose failure they would suffer.
     pub inputs: Inputs,
-    /// Whether any of that is known to have failed.
+    /// Whether any part of their memory is known to be spoiled. Otherwise no input is.
     pub has_failure: bool,
 }
 

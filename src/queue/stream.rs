@@ -103,7 +103,7 @@ impl Stream {
         if self.tail().number > self.done() + self.step {
             self.make_room()?;
         }
-        // A failed call counts too, since part of its work may be queued.
+        // A failed call counts too, since part of its work may be queued. Keeping the whole result would copy it.
         match call(&*self.raw) {
             Ok(value) => {
                 self.count();

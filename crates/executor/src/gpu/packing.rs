@@ -87,8 +87,7 @@ impl<'a> Packer<'a> {
             .fields
             .next()
             .expect("the arguments were checked against the fields");
-        debug_assert!(bytes.len() <= field.size);
-        self.space.0[field.offset..][..bytes.len()].copy_from_slice(bytes);
+        self.space.0[field.offset..][..field.size][..bytes.len()].copy_from_slice(bytes);
     }
 
     #[inline]
